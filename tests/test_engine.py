@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 import plain
 import tiny
+from answerlens.engine import attention
 from answerlens.engine.ablation import ablation_grids
+from answerlens.engine.batches import in_batches
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import every_token_states, last_token_states
@@ -31,6 +33,13 @@ PROMPTS = [
     for template in ("The capital city of {} is", "{}'s capital is", "What is {}? It is")
     for subject in ("France", "Peru", "the Central African Republic", "France")
 ]
+
+
+@pytest.fixture(params=["pair by pair", "fused kernel", "head by head"])
+def each_attention(request, monkeypatch):
+    """The fused kernel is what a GPU and half precision use."""
+    monkeypatch.setattr(attention, "PAIR_COST", 0 if request.param == "pair by pair" else np.inf)
+    monkeypatch.setattr(attention, "LARGE", 0 if request.param == "head by head" else np.inf)
 
 
 def by_row(batches):
@@ -71,7 +80,9 @@ def check_generation(model, reference, prompts, ends, batch_tokens, tolerance=1e
 
 @families
 @pytest.mark.parametrize("batch_tokens", [1, 40, 8192])
-def test_states_equal_plain_transformers(family, batch_tokens, tiny_model, tiny_folder):
+def test_states_equal_plain_transformers(
+    family, batch_tokens, tiny_model, tiny_folder, each_attention
+):
     model = tiny_model(family)
     texts = model.vocabulary.encode(TEXTS)
     check_states(model, plain.load(tiny_folder(family)), texts, batch_tokens)
@@ -91,7 +102,9 @@ def test_states_do_not_depend_on_the_other_texts(texts, batch_tokens, tiny_model
 
 @families
 @pytest.mark.parametrize("batch_tokens", [70, 8192])
-def test_generation_equals_plain_transformers(family, batch_tokens, tiny_model, tiny_folder):
+def test_generation_equals_plain_transformers(
+    family, batch_tokens, tiny_model, tiny_folder, each_attention
+):
     model, reference = tiny_model(family), plain.load(tiny_folder(family))
     prompts = model.vocabulary.encode(PROMPTS)
     # End tokens that some texts reach early, so that they leave the batch at different steps.
@@ -120,7 +133,7 @@ def test_real_models_equal_plain_transformers(source, real_models):
 @families
 @pytest.mark.parametrize("batch_tokens", [25, 8192])
 def test_each_ablation_cell_equals_one_pass_with_a_hook(
-    family, batch_tokens, tiny_model, tiny_folder
+    family, batch_tokens, tiny_model, tiny_folder, each_attention
 ):
     model, reference = tiny_model(family), plain.load(tiny_folder(family))
     texts = model.vocabulary.encode([PROMPTS[2], "The", PROMPTS[5]])
@@ -151,6 +164,18 @@ def test_a_shared_prefix_is_computed_once(batch_tokens, tiny_model):
     list(last_token_states(watched(model.network, counts.append), texts, batch_tokens))
     prefixes = {tuple(text[: end + 1]) for text in texts for end in range(len(text))}
     assert sum(counts) == len(prefixes)
+
+
+@given(costs=st.lists(st.integers(1, 40), max_size=30), budget=st.integers(1, 100))
+def test_batches_cover_the_items_within_the_budget(costs, budget):
+    batches = list(in_batches(np.array(costs, dtype=int), budget, costs.__getitem__))
+    assert [cost for batch in batches for cost in batch] == costs
+    assert all(sum(batch) <= budget or len(batch) == 1 for batch in batches)
+
+
+def test_the_last_batch_is_not_a_remnant():
+    sizes = in_batches(np.ones(210, dtype=int), 100, lambda batch: batch.stop - batch.start)
+    assert list(sizes) == [70, 70, 70]
 
 
 def test_batches_shrink_when_memory_runs_out(tiny_model, tiny_folder):

@@ -41,7 +41,7 @@ def fetched_size(record: Path) -> Size:
 
 def memory_mb(size: Size, whole_model: bool, device: str) -> int:
     """Main memory. On their way to a GPU the weights pass through it in half precision."""
-    head_and_lens = 4 * size.width * (size.vocabulary + 2 * size.layers * size.width)
+    head_and_lens = 8 * size.width * (size.vocabulary + size.layers * size.width)
     weights = size.parameters * (4 if device == "cpu" else 2) * whole_model
     return 4000 + math.ceil(1.25 * (weights + head_and_lens) / 1e6)
 

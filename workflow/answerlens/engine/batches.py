@@ -1,5 +1,6 @@
 """Work in batches that are sized by tokens and shrink when the GPU runs out of memory."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -21,18 +22,14 @@ def pass_budget(network: Network, batch_tokens: int) -> int:
     return min(batch_tokens, CPU_PASS_TOKENS) if network.device.type == "cpu" else batch_tokens
 
 
-def in_batches(
-    costs: np.ndarray,
-    budget: int,
-    work: Callable[[slice], Result],
-    total: Callable[[np.ndarray], np.ndarray] = np.cumsum,
-) -> Iterator[Result]:
-    """Calls `work` on consecutive slices of the items. `total` gives the cost of each prefix of
-    some costs, and a slice costs at most `budget` unless it is a single item."""
-    start = 0
+def in_batches(costs: np.ndarray, budget: int, work: Callable[[slice], Result]) -> Iterator[Result]:
+    """Calls `work` on consecutive slices of the items. A slice costs at most `budget` unless it is
+    a single item."""
+    start, left = 0, int(costs.sum())
     while start < len(costs):
-        totals = total(costs[start : start + budget])
-        count = max(1, int(np.searchsorted(totals, budget, side="right")))
+        totals = costs[start : start + budget].cumsum()
+        even = left / math.ceil(left / budget)  # a small last batch would multiply slowly
+        count = max(1, int(((totals <= budget) & (np.append(0, totals[:-1]) < even)).sum()))
         try:
             with torch.no_grad():
                 result = work(slice(start, start + count))
@@ -46,4 +43,4 @@ def in_batches(
             log.info("The GPU ran out of memory. Batches now hold %d tokens.", budget)
             continue
         yield result
-        start += count
+        start, left = start + count, left - int(totals[count - 1])

@@ -4,16 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from answerlens.engine.attention import additive_mask, mix
 from answerlens.engine.batches import BATCH_TOKENS, in_batches
 from answerlens.engine.forward import run_blocks
 from answerlens.engine.greedy import Choose, greedy
 from answerlens.engine.network import Network
-from answerlens.engine.prefixes import Stem, plant, run_tree, sorted_order, to_states
-from answerlens.engine.trees import Tokens, Tree
+from answerlens.engine.prefixes import Stem, plant, run_tree, sort_texts, to_states
+from answerlens.engine.trees import Tokens, Tree, TreeAttention
 from answerlens.states import States
 
 
@@ -40,7 +38,7 @@ def generate(
 
     `keep` is given a prompt's index and its new tokens, and names the steps whose states to return.
     """
-    order = sorted_order(prompts)
+    order, new = sort_texts(prompts)
     stem, chooser = Stem(), choose or greedy(network, len(prompts) * steps)
 
     def work(batch: slice) -> Generated:
@@ -49,75 +47,54 @@ def generate(
         texts = [prompts[row] for row in rows]
         tree = plant(texts, stem)
         cache = _Cache(network, tree, steps)
-        record = network.empty(steps, len(rows), network.points, network.width) if keep else None
-        first = None if record is None else record[0]
+        records: list[Tensor] = []  # for each step, the states of the texts that reached it
+
+        def record(count: int) -> Tensor | None:
+            if keep:
+                records.append(network.empty(count, network.points, network.width))
+            return records[-1] if keep else None
+
         x, grown = run_tree(
-            network, texts, tree, stem, read=tree.ends, record=first, keep=cache.fill
+            network, texts, tree, stem, read=tree.ends, record=record(len(rows)), keep=cache.fill
         )
-        tokens, slots = _decode(network, x, cache, steps, ends, chooser, record)
+        tokens = _decode(network, x, cache, steps, ends, chooser, record)
         states = None
-        if keep and record is not None:
-            kept = [(i, at) for i, row in enumerate(rows) for at in keep(int(row), tokens[i])]
-            text, step = np.array(kept, dtype=int).reshape(-1, 2).T
-            residual = record[network.tensor(step), network.tensor(slots[step, text])]
-            states = to_states(network, residual, rows[text], step)
+        if keep:
+            kept = [keep(int(row), new) for row, new in zip(rows, tokens, strict=True)]
+            states = _kept_states(network, records, rows, tokens, kept)
         stem = grown
         return Generated(rows, tokens, states)
 
-    def cache_size(lengths: np.ndarray) -> np.ndarray:
-        return np.maximum.accumulate(lengths) * np.arange(1, len(lengths) + 1)
-
-    lengths = np.array([len(prompts[row]) + steps for row in order])
-    return in_batches(lengths, batch_tokens, work, cache_size)
+    # A step's states take about as much room as its keys and values.
+    return in_batches(new + 2 * steps, batch_tokens, work)
 
 
 class _Cache:
-    """Keys and values, allocated once. Prompts end in the same column, so a step writes one column.
-    Texts that are still running fill the first slots."""
+    """The keys and values of a growing tree, allocated once. A step adds a node to each text that
+    is still running."""
 
     def __init__(self, network: Network, tree: Tree, steps: int) -> None:
-        self.network = network
-        self.live, self.column = tree.paths.shape
-        self.start = network.tensor(self.column - tree.lengths)
-        position = np.maximum(np.arange(self.column) - (self.column - tree.lengths)[:, None], 0)
-        self.nodes = network.tensor(np.take_along_axis(tree.paths, position, axis=1).ravel())
-        shape = (self.live, self.column + steps - 1, network.key_heads, network.head_size)
-        self.data = network.empty(len(network.blocks), 2, *shape)
+        self.network, self.tree = network, tree
+        nodes = tree.known + len(tree.text) + (steps - 1) * len(tree.paths)
+        shape = (nodes, network.key_heads, network.head_size)
+        self.data = [(network.empty(*shape), network.empty(*shape)) for _ in network.blocks]
 
     def fill(self, index: int, k: Tensor, v: Tensor) -> None:
-        for data, part in zip(self.data[index], (k, v), strict=True):
-            data[:, : self.column] = part.index_select(0, self.nodes).unflatten(0, (self.live, -1))
+        keys, values = self.data[index]
+        keys[: len(k)], values[: len(v)] = k, v
 
-    def retire(self, finished: np.ndarray) -> np.ndarray:
-        """Moves the last running texts into finished ones' slots. Returns each slot's old slot."""
-        self.live -= int(finished.sum())
-        holes = np.flatnonzero(finished[: self.live])
-        source = np.arange(self.live)
-        source[holes] = self.live + np.flatnonzero(~finished[self.live :])
-        into, out_of = self.network.tensor(holes), self.network.tensor(source[holes])
-        self.data[:, :, into] = self.data[:, :, out_of]
-        self.start = self.start[self.network.tensor(source)]
-        return source
-
-    def step(self, tokens: Tensor, record: Tensor | None) -> Tensor:
-        """Runs one more token of each running text, and returns its last point."""
-        network, column = self.network, self.column
-        self.column += 1
-        columns = torch.arange(self.column, device=network.device)
-        masks = {
-            window: additive_mask(network, columns >= self.start.clamp_min(first)[:, None])
-            for window in {block.window for block in network.blocks}
-            for first in [column + 1 - window if window else 0]
-        }
+    def step(self, texts: np.ndarray, tokens: Tensor, record: Tensor | None) -> Tensor:
+        """Adds `tokens` to some of the last step's texts, and returns their last point."""
+        network = self.network
+        tree = self.tree = self.tree.extended(texts)
+        attention = TreeAttention(network, tree, None)
 
         def attend(index: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-            block = network.blocks[index]
-            keys, values = self.data[index, :, : self.live, : column + 1]
-            keys[:, column], values[:, column] = k, v
-            q, mask = q.unflatten(1, (network.key_heads, -1)), masks[block.window][:, None, None]
-            return mix(block, q, keys.transpose(1, 2), values.transpose(1, 2), mask).flatten(1)
+            keys, values = (part[: tree.known + len(k)] for part in self.data[index])
+            keys[tree.known :], values[tree.known :] = k, v
+            return attention(index, q[None], keys[None], values[None])
 
-        positions = column - self.start
+        positions = network.tensor(tree.position)
         x = network.embed(tokens, positions)
         return run_blocks(network, x, positions, attend, record=record)
 
@@ -129,21 +106,33 @@ def _decode(
     steps: int,
     ends: Sequence[int],
     choose: Choose,
-    record: Tensor | None,
-) -> tuple[list[list[int]], np.ndarray]:
-    """Each text's new tokens, and the slot [steps, texts] of `record` that it had at each step."""
-    tokens = np.full((steps, len(x)), -1)
-    slots = np.zeros_like(tokens)
-    running = np.arange(len(x))
+    record: Callable[[int], Tensor | None],
+) -> list[list[int]]:
+    tokens, running = np.full((steps, len(x)), -1), np.arange(len(x))
     for step in range(steps):
-        chosen = choose(network.final_norm(x)).cpu().numpy()
-        tokens[step, running], slots[step, running] = chosen, np.arange(len(running))
-        finished = np.isin(chosen, ends)
-        if step == steps - 1 or finished.all():
+        tokens[step, running] = chosen = choose(network.final_norm(x)).cpu().numpy()
+        going = np.flatnonzero(~np.isin(chosen, ends))
+        if step == steps - 1 or not len(going):
             break
-        if finished.any():
-            source = cache.retire(finished)
-            running, chosen = running[source], chosen[source]
-        target = None if record is None else record[step + 1, : len(running)]
-        x = cache.step(network.tensor(chosen), target)
-    return [text[text >= 0].tolist() for text in tokens.T], slots
+        running = running[going]
+        x = cache.step(going, network.tensor(chosen[going]), record(len(going)))
+    return [text[text >= 0].tolist() for text in tokens.T]
+
+
+def _kept_states(
+    network: Network,
+    records: list[Tensor],
+    rows: np.ndarray,
+    tokens: list[list[int]],
+    kept: list[Sequence[int]],
+) -> States:
+    """Text by text. Empties `records`, so that their memory serves again."""
+    pairs = [(text, step) for text, steps in enumerate(kept) for step in steps]
+    text, step = np.array(pairs, dtype=int).reshape(-1, 2).T
+    lengths = np.array(list(map(len, tokens)))
+    residual = network.empty(len(text), network.points, network.width)
+    while records:
+        record, wanted = records.pop(), np.flatnonzero(step == len(records))
+        slots = (lengths > len(records)).cumsum() - 1
+        residual[network.tensor(wanted)] = record[network.tensor(slots[text[wanted]])]
+    return to_states(network, residual, rows[text], step)

@@ -26,10 +26,13 @@ def screened(unembedding: Tensor) -> Choose:
     Rough logits rule out each token that trails the best by more than rounding can explain, and the
     few that remain are compared in float32.
     """
-    centred = unembedding - unembedding.mean(0)  # shifts all logits alike, and tightens the bound
-    rough_unembedding = centred.bfloat16()
-    longest = centred.norm(dim=1).max()
-    most_lost = centred.sub_(rough_unembedding).norm(dim=1).max()
+    mean = unembedding.mean(0)  # taking it off shifts all logits alike, and tightens the bound
+    rough_unembedding = torch.empty_like(unembedding, dtype=torch.bfloat16)
+    longest = most_lost = 0.0
+    for exact, rounded in zip(unembedding.split(1024), rough_unembedding.split(1024), strict=True):
+        centred = exact - mean
+        longest = max(longest, float(centred.norm(dim=1).max()))
+        most_lost = max(most_lost, float(centred.sub_(rounded.copy_(centred)).norm(dim=1).max()))
 
     def choose(output: Tensor) -> Tensor:
         rough_output = output.bfloat16()

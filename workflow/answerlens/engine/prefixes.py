@@ -66,17 +66,20 @@ def run_tree(
     return last, Stem(texts[-1], cache)
 
 
-def sorted_order(texts: Sequence[Tokens]) -> np.ndarray:
-    return np.array(sorted(range(len(texts)), key=lambda index: list(texts[index])), dtype=int)
+def sort_texts(texts: Sequence[Tokens]) -> tuple[np.ndarray, np.ndarray]:
+    """The order in which they share the most, and how many nodes each then adds to the tree."""
+    order = sorted(range(len(texts)), key=lambda index: list(texts[index]))
+    neighbours = pairwise([(), *(texts[index] for index in order)])
+    new = [max(1, len(b) - shared_length(a, b)) for a, b in neighbours]
+    return np.array(order, dtype=int), np.array(new, dtype=int)
 
 
 def last_token_states(
     network: Network, texts: Sequence[Tokens], batch_tokens: int = BATCH_TOKENS
 ) -> Iterator[States]:
     """The states at each text's last token, a batch at a time. `row` indexes `texts`."""
-    order = sorted_order(texts)
+    order, new = sort_texts(texts)
     ordered = [texts[index] for index in order]
-    new = [max(1, len(b) - shared_length(a, b)) for a, b in pairwise([(), *ordered])]
     stem = Stem()
 
     def work(batch: slice) -> States:
@@ -88,7 +91,7 @@ def last_token_states(
         stem = grown
         return states
 
-    return in_batches(np.array(new), pass_budget(network, batch_tokens), work)
+    return in_batches(new, pass_budget(network, batch_tokens), work)
 
 
 @torch.no_grad()

@@ -19,26 +19,32 @@ def suits(weight: Tensor) -> bool:
     return ONEDNN and weight.is_cpu and weight.dtype == torch.float32
 
 
+def packed(weight: Tensor) -> Tensor:
+    """In the layout that multiplies fastest, for many uses. Only `product` can read it."""
+    return torch.ops.mkldnn._reorder_linear_weight(weight.contiguous()) if suits(weight) else weight
+
+
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`x @ weight.T + bias`, with no gradient."""
-    if suits(weight) and x.numel():
+    if weight.is_mkldnn or (suits(weight) and x.numel()):
         return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
     return linear(x, weight, bias)
 
 
-def speed_up(model: nn.Module) -> None:
+def speed_up(model: Any) -> None:
     """Replaces the forward pass of the layers that it knows. The proof then checks them too."""
-    layer: Any
     for layer in model.modules():
         kind = type(layer).__name__
-        if _is_linear(layer) and suits(layer.weight):
+        if (_is_linear(layer) or kind == "Conv1D") and suits(layer.weight):
+            if layer is not model.get_output_embeddings():  # whose rows the lenses read
+                # GPT-2's Conv1D holds the transpose.
+                weight = layer.weight.T if kind == "Conv1D" else layer.weight
+                layer.weight = nn.Parameter(packed(weight), requires_grad=False)
             layer.forward = partial(product, weight=layer.weight, bias=layer.bias)
-        elif kind == "Conv1D" and suits(layer.weight):  # GPT-2's, which holds the transpose
-            layer.forward = partial(product, weight=layer.weight.T, bias=layer.bias)
         elif kind in ("LlamaMLP", "MistralMLP", "Qwen2MLP", "Qwen3MLP", "Olmo2MLP"):
-            plain = _is_linear(layer.gate_proj) and _is_linear(layer.up_proj)
-            if plain and suits(layer.up_proj.weight) and layer.config.hidden_act == "silu":
-                layer.forward = partial(_gated, layer.gate_proj, layer.up_proj, layer.down_proj)
+            gate = layer.gate_proj
+            if _is_linear(gate) and suits(gate.weight) and layer.config.hidden_act == "silu":
+                layer.forward = partial(_gated, gate, layer.up_proj, layer.down_proj)
         elif kind in PLAIN_NORMS and suits(layer.weight):
             layer.forward = partial(_rms_norm, layer.weight, layer.variance_epsilon)
 
@@ -48,10 +54,9 @@ def _is_linear(layer: nn.Module) -> bool:
     return type(layer) is nn.Linear
 
 
-def _gated(gate: nn.Linear, up: nn.Linear, down: nn.Linear, x: Tensor) -> Tensor:
-    fused = torch.ops.mkldnn._linear_pointwise
-    opened = fused.default(x, gate.weight, gate.bias, "swish", [], "")
-    return down(fused.binary(x, opened, up.weight, up.bias, "mul"))
+def _gated(gate: nn.Linear, up: nn.Module, down: nn.Module, x: Tensor) -> Tensor:
+    opened = torch.ops.mkldnn._linear_pointwise.default(x, gate.weight, gate.bias, "swish", [], "")
+    return down(opened.mul_(up(x)))
 
 
 def _rms_norm(gain: Tensor, epsilon: float, x: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from os.path import commonprefix
 import numpy as np
 from torch import Tensor
 
-from answerlens.engine.attention import additive_mask, mix
+from answerlens.engine.attention import Mix, Run, plan
 from answerlens.engine.network import Network
 
 Tokens = Sequence[int]
@@ -49,6 +49,17 @@ class Tree:
         """Each text's last node, counted among the new ones."""
         return self.paths[np.arange(len(self.paths)), self.lengths - 1] - self.known
 
+    def extended(self, texts: np.ndarray) -> "Tree":
+        """Some of the texts, each with one new node. All present nodes become known."""
+        known, lengths, each = (
+            self.known + len(self.text),
+            self.lengths[texts],
+            np.arange(len(texts)),
+        )
+        paths = np.pad(self.paths[texts], [(0, 0), (0, 1)], constant_values=-1)
+        paths[each, lengths] = known + each
+        return Tree(paths, lengths + 1, known, each, lengths)
+
 
 class TreeAttention:
     """Attention in which a node sees its ancestors.
@@ -61,38 +72,19 @@ class TreeAttention:
         self.network = network
         every, windows = np.arange(len(tree.text)), [block.window for block in network.blocks]
         plans = {window: self._plan(tree, every, window) for window in set(windows)}
-        self.runs = [plans[window] for window in windows]
+        self.mixes = [plans[window] for window in windows]
         if read is not None:
-            self.runs[-1] = self._plan(tree, read, windows[-1])
+            self.mixes[-1] = self._plan(tree, read, windows[-1])
 
     def __call__(self, index: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         """All are [copies of the tree, nodes, heads, head size]. `k` and `v` cover known and new
         nodes, and `q` the new ones, or in the last block those that are read."""
-        network = self.network
-        result = network.empty(*q.shape)
+        return self.mixes[index](self.network.blocks[index], q, k, v).flatten(2).flatten(0, 1)
 
-        def grouped(heads: Tensor) -> Tensor:
-            return heads.unflatten(2, (network.key_heads, -1)).transpose(1, 2)
-
-        for rows, keys, mask in self.runs[index]:
-            mixed = mix(
-                network.blocks[index],
-                grouped(q[:, rows]).flatten(2, 3),
-                k.index_select(1, keys).transpose(1, 2),
-                v.index_select(1, keys).transpose(1, 2),
-                mask,
-            )
-            target = grouped(result[:, rows])
-            target.copy_(mixed.unflatten(2, target.shape[2:4]))
-        return result.flatten(2).flatten(0, 1)
-
-    def _plan(
-        self, tree: Tree, nodes: np.ndarray, window: int | None
-    ) -> list[tuple[slice, Tensor, Tensor]]:
-        network = self.network
-        group = network.heads // network.key_heads
+    def _plan(self, tree: Tree, nodes: np.ndarray, window: int | None) -> Mix:
         # A GPU pays more for each call, and a CPU for each masked pair.
-        size = 1024 if network.device.type == "cuda" else 64 if tree.paths.shape[1] < 256 else 256
+        on_gpu = self.network.device.type == "cuda"
+        size = 1024 if on_gpu else 64 if tree.paths.shape[1] < 256 else 256
         runs = []
         for start in range(0, len(nodes), size):
             run = nodes[start : start + size]
@@ -102,6 +94,5 @@ class TreeAttention:
             used = np.bincount(seen) > 0
             allowed = np.zeros((len(run), used.sum()), dtype=bool)
             allowed[row, (used.cumsum() - 1)[seen]] = True
-            mask = additive_mask(network, network.tensor(allowed)).repeat_interleave(group, 0)
-            runs.append((slice(start, start + size), network.tensor(np.flatnonzero(used)), mask))
-        return runs
+            runs.append(Run(np.flatnonzero(used), allowed))
+        return plan(self.network, runs)

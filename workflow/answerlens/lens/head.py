@@ -3,6 +3,7 @@
 import json
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -11,10 +12,11 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from answerlens.engine.network import Network, capped
-from answerlens.engine.products import product
+from answerlens.engine.products import packed, product
 from answerlens.files import writing
 
 FORMAT_VERSION = 1
+CPU_TILE = 512  # tokens of the vocabulary whose logits stay in the cache between their uses
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class Head:
         centres = bool((flat - shift).norm() < 1e-3 * gain.norm())
         return cls(gain, shift.clone(), unembedding, epsilon, centres, network.logit_cap, layers)
 
+    @cached_property
+    def tiles(self) -> list[Tensor]:
+        """The unembedding in parts, for `product`. On a CPU they are a second copy."""
+        size = CPU_TILE if self.unembedding.is_cpu else 16384
+        return [packed(tile) for tile in self.unembedding.split(size)]
+
     def centre(self, x: Tensor) -> Tensor:
         return x - x.mean(-1, keepdim=True) if self.centres else x
 
@@ -53,10 +61,7 @@ class Head:
 
     def logits(self, x: Tensor) -> Tensor:
         """From states [..., d] that have not been through the final norm."""
-        return self.unembed(self.normalize(x), self.unembedding)
-
-    def unembed(self, normal: Tensor, rows: Tensor) -> Tensor:
-        return capped(product(normal, rows), self.cap)
+        return capped(product(self.normalize(x), self.unembedding), self.cap)
 
     def save(self, path: str | Path) -> None:
         tensors = {"gain": self.gain, "shift": self.shift, "unembedding": self.unembedding}

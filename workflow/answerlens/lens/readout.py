@@ -1,13 +1,16 @@
 """What a lens says at many points, without holding all the logits."""
 
+import math
+
 import torch
 from torch import Tensor
 
 from answerlens.engine.network import capped
+from answerlens.engine.products import product
 from answerlens.lens.head import Head
 from answerlens.lens.tuned import TunedLens
 
-CPU_TILE = 512  # tokens of the vocabulary whose logits stay in the cache between their uses
+BIT = math.log(2)
 
 
 def read_curves(
@@ -27,15 +30,16 @@ def read_curves(
 def read_tokens(head: Head, states: Tensor, state: Tensor, token: Tensor) -> dict[str, Tensor]:
     """For `states` [s, points, d], the `prob` and `rank` of `token[i]` in `states[state[i]]`, and
     that state's `entropy` and `top_prob`. All are [tokens, points]. Rank 1 is the top."""
-    normal = head.normalize(states)
-    own = capped(torch.einsum("npd,nd->np", normal[state], head.unembedding[token]), head.cap)
-    size = CPU_TILE if states.device.type == "cpu" else 16384
-    tile_of, tiles = token // size, head.unembedding.split(size)
+    # Logits are in bits here, since a CPU makes powers of two four times as fast as those of e.
+    normal, cap = head.normalize(states).div_(BIT), head.cap and head.cap / BIT
+    own = capped(torch.einsum("npd,nd->np", normal[state], head.unembedding[token]), cap)
+    tiles, size = head.tiles, len(head.tiles[0])
+    tile_of = token // size
     holding = set(tile_of.tolist())
     peaks, totals, moments = normal.new_empty(3, len(tiles), *normal.shape[:2])
     above = own.new_empty(len(tiles), *own.shape)
     for index, tile in enumerate(tiles):
-        logits = head.unembed(normal, tile)
+        logits = capped(product(normal, tile), cap)
         higher = logits.index_select(0, state).gt_(own[..., None])
         if index in holding:  # rounding may put a token above itself, as `own` was made another way
             inside = torch.nonzero(tile_of == index)[:, 0]
@@ -43,15 +47,15 @@ def read_tokens(head: Head, states: Tensor, state: Tensor, token: Tensor) -> dic
         torch.sum(higher, -1, out=above[index])
         torch.amax(logits, -1, out=peaks[index])
         # Far below the peak, exp gives subnormal numbers, which a CPU is slow to handle.
-        weights = logits.sub_(peaks[index, ..., None]).clamp_min_(-80).exp()
+        weights = logits.sub_(peaks[index, ..., None]).clamp_min_(-115).exp2()
         torch.sum(weights, -1, out=totals[index])
         torch.sum(weights.mul_(logits), -1, out=moments[index])
     peak = peaks.amax(0)
     drop = peaks - peak
-    total = (totals * drop.exp()).sum(0)
-    entropy = total.log() - ((moments + totals * drop) * drop.exp()).sum(0) / total
+    total = (totals * drop.exp2()).sum(0)
+    entropy = total.log() - BIT * ((moments + totals * drop) * drop.exp2()).sum(0) / total
     return {
-        "prob": ((own - peak[state]).exp() / total[state]).clamp_max(1),
+        "prob": ((own - peak[state]).exp2() / total[state]).clamp_max(1),
         "rank": above.sum(0).int() + 1,
         "entropy": entropy[state],
         "top_prob": 1 / total[state],
