@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from answerlens.engine.products import product
+from answerlens.engine.products import packed, product
 
 
 class Cost(NamedTuple):
@@ -20,13 +20,14 @@ class Cost(NamedTuple):
     memory: float  # the most bytes in use beyond those at the start
 
 
-def timed(work: Callable[[], Any], device: str = "cpu") -> tuple[Cost, Any]:
-    """For Linux."""
+def timed(work: Callable[[], Any], device: str = "cpu", fresh: bool = True) -> tuple[Cost, Any]:
+    """For Linux. Unless `fresh`, freed memory is reused as in a long job, which hides the peak."""
     if device == "cuda":
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
     else:
-        ctypes.CDLL(None).malloc_trim(0)
+        if fresh:
+            ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = _peak()
     start = time.perf_counter()
@@ -47,20 +48,24 @@ def relative_error(ours: np.ndarray, theirs: np.ndarray) -> float:
     return float((np.linalg.norm(ours - theirs, axis=-1) / np.linalg.norm(theirs, axis=-1)).max())
 
 
-def describe_machine(*packages: str, device: str = "cpu", dtype: str = "float32") -> float:
-    """Prints what runs the benchmark, and returns its rate of operations a second."""
+def product_rate(device: str, dtype: str) -> float:
+    """Operations a second in a large matrix product, the fastest way that we know."""
     size = 8192 if device == "cuda" else 1536
     matrix = torch.randn(size, size, device=device, dtype=getattr(torch, dtype))
+    weight = packed(matrix)
 
     def multiply() -> None:
-        for _ in range(20):
-            product(matrix, matrix)
+        for _ in range(10):
+            product(matrix, weight)
 
-    rate = 20 * 2 * size**3 / np.median([timed(multiply, device)[0].seconds for _ in range(5)])
+    seconds = np.median([timed(multiply, device, fresh=False)[0].seconds for _ in range(9)])
+    return 10 * 2 * size**3 / seconds
+
+
+def describe_machine(*packages: str, device: str = "cpu", dtype: str = "float32") -> None:
     name = torch.cuda.get_device_name() if device == "cuda" else f"{os.cpu_count()} cores"
     versions = ", ".join(f"{each} {version(each)}" for each in ("torch", "transformers", *packages))
-    print(f"{name}, {rate / 1e9:.0f} GFLOP/s in {dtype}; {versions}")
-    return rate
+    print(f"{name}, {product_rate(device, dtype) / 1e9:.0f} GFLOP/s in {dtype}; {versions}")
 
 
 def row(*cells: object) -> None:

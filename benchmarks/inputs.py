@@ -30,17 +30,19 @@ def queries(data: Path | None, count: int) -> list[str]:
 
 def answered(data: Path | None, kind: str, count: int) -> list[str]:
     """Ten answers a question, as after augmentation. Other questions' answers stand in for the
-    rewrites. `kind` is `MuSeRC`, `short English` (no passage) or `one long passage`."""
-    path = data / "muserc/train.jsonl" if data and kind == "MuSeRC" else SAMPLE_QUESTIONS
+    rewrites. `kind` is `MuSeRC questions`, `MuSeRC passages` (each with all its questions, as in a
+    run), `short English` (no passage) or `one long passage`."""
+    muserc, unit = kind.startswith("MuSeRC"), "passage" if kind.endswith("passages") else "question"
+    path = data / "muserc/train.jsonl" if data and muserc else SAMPLE_QUESTIONS
     answers = select_questions(read_questions([path]), Selection(**PAPER_SELECTION)).answers
-    if kind != "MuSeRC":
+    if not muserc:
         answers = answers[answers["answer"].map(str.isascii)]
         whole = " ".join(answers["passage_text"].unique())
         answers = answers.assign(passage_text=(whole * 3)[:6000] * (kind == "one long passage"))
-    prompt = PROMPTS["states"] if kind == "MuSeRC" else PLAIN_PROMPT
+    prompt = PROMPTS["states"] if muserc else PLAIN_PROMPT
     rng, texts = np.random.default_rng(SEED), []
-    for question in rng.permutation(answers["question"].unique().tolist())[:count]:
-        own = answers[answers["question"] == question]
+    chosen = rng.permutation(answers[unit].unique().tolist())[:count]
+    for _, own in answers[answers[unit].isin(chosen)].groupby("question"):
         ten = [*own["answer"], *rng.choice(answers["answer"], 10, replace=False)][:10]
         about = {name: own[f"{name}_text"].iloc[0] for name in ("passage", "question")}
         texts += [fill(prompt, **about, answer=text).lstrip() for text in ten]

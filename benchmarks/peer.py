@@ -1,12 +1,14 @@
 """The same work in nnsight, as a careful user would do it: batched, sorted by length, with logits
 only at the last position. For Llama, Mistral and GPT-NeoX."""
 
+from functools import partial
+
 import nnsight
 import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
-from answerlens.engine.products import speed_up
+from answerlens.engine.products import packed, product, speed_up
 
 
 class Peer:
@@ -17,6 +19,8 @@ class Peer:
         )
         if faster:
             speed_up(module.requires_grad_(False))
+            unembed = module.get_output_embeddings()
+            unembed.forward = partial(product, weight=packed(unembed.weight))
         tokenizer = AutoTokenizer.from_pretrained(folder)
         model = nnsight.TransformersModel(module, task="text-generation", tokenizer=tokenizer)
         model._module.generation_config = GenerationConfig()  # no end token: equal work

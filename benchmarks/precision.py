@@ -25,7 +25,7 @@ def measure(source: str, data: Path, dtype: str) -> tuple[np.ndarray, np.ndarray
     """The seconds of each work, the states, and the generated tokens."""
     device = choose_device()
     model = load_model(fetch_model(source), dtype=dtype)
-    texts = model.vocabulary.encode(inputs.answered(data, "MuSeRC", QUESTIONS))
+    texts = model.vocabulary.encode(inputs.answered(data, "MuSeRC questions", QUESTIONS))
     prompts = model.vocabulary.encode(inputs.queries(data, QUERIES))
     first, states = timed(lambda: list(last_token_states(model.network, texts)), device)
     second, made = timed(lambda: list(generate(model.network, prompts, ANSWER_TOKENS)), device)
