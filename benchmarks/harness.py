@@ -1,8 +1,9 @@
 """Timing work, and the machine that does it."""
 
-import ctypes
 import os
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from importlib.metadata import version
@@ -12,12 +13,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from answerlens.engine.devices import release_freed_memory
 from answerlens.engine.products import packed, product
+
+# A child's peak memory starts at its parent's, so a small parent runs the command and asks.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
     seconds: float
     memory: float  # the most bytes in use beyond those at the start
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.memory / 1e9:.1f} GB"
 
 
 def timed(work: Callable[[], Any], device: str = "cpu", fresh: bool = True) -> tuple[Cost, Any]:
@@ -27,7 +39,7 @@ def timed(work: Callable[[], Any], device: str = "cpu", fresh: bool = True) -> t
         before = torch.cuda.memory_allocated()
     else:
         if fresh:
-            ctypes.CDLL(None).malloc_trim(0)
+            release_freed_memory()
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = _peak()
     start = time.perf_counter()
@@ -36,6 +48,14 @@ def timed(work: Callable[[], Any], device: str = "cpu", fresh: bool = True) -> t
         torch.cuda.synchronize()
     peak = torch.cuda.max_memory_allocated() if device == "cuda" else _peak()
     return Cost(time.perf_counter() - start, peak - before), result
+
+
+def timed_command(command: list[str | Path]) -> Cost:
+    """The memory is that of its largest process."""
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, "-c", PEAK, *command], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return Cost(time.perf_counter() - start, 1024 * int(done.stdout))
 
 
 def _peak() -> int:

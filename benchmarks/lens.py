@@ -12,7 +12,7 @@ from itertools import islice
 import torch
 
 from answerlens.engine.loading import load_model
-from answerlens.hub import fetch_model
+from answerlens.hub.models import fetch_model
 from answerlens.lens.head import Head
 from answerlens.lens.scoring import boundary_states, held_out_kl
 from answerlens.lens.text import lens_text

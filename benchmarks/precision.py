@@ -13,7 +13,7 @@ from answerlens.engine.devices import choose_device
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
-from answerlens.hub import fetch_model
+from answerlens.hub.models import fetch_model
 from answerlens.settings import ANSWER_TOKENS
 from answerlens.subspaces.cosines import cosine_matrix
 from harness import row, timed

@@ -14,7 +14,7 @@ from answerlens.engine.ablation import ablation_grids
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
-from answerlens.hub import fetch_model
+from answerlens.hub.models import fetch_model
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_tokens
 from answerlens.recall.measurements import MEASURES

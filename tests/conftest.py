@@ -35,7 +35,7 @@ def tiny_folder(tmp_path_factory):
 def tiny_model(tiny_folder):
     """From a family's name to the same checkpoint, loaded by the engine."""
     from answerlens.engine.loading import load_model
-    from answerlens.hub import fetch_model
+    from answerlens.hub.models import fetch_model
 
     return functools.cache(
         lambda family: load_model(fetch_model(str(tiny_folder(family))), device="cpu")
@@ -94,6 +94,6 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def taught_model(taught_folder):
     from answerlens.engine.loading import load_model
-    from answerlens.hub import fetch_model
+    from answerlens.hub.models import fetch_model
 
     return load_model(fetch_model(str(taught_folder)), device="cpu")

@@ -11,11 +11,12 @@ from sklearn.preprocessing import StandardScaler
 from answerlens.errors import InputError
 from answerlens.intervals import auroc_interval, mean_interval
 from answerlens.recall.detection import ours
+from answerlens.recall.detection.detector import Detector
 from answerlens.recall.detection.probe import probe_scores
 from answerlens.recall.detection.protocols import PROTOCOLS, choose_queries, splits
 from answerlens.recall.detection.rivals import Observed
 from answerlens.recall.detection.scoring import Trial, detection_rows, run_trials
-from answerlens.recall.detection.shipping import Detector, ship
+from answerlens.recall.detection.shipping import ship
 from answerlens.recall.measurements import Measurements
 from answerlens.recall.pairs import output_tokens
 

@@ -18,7 +18,7 @@ from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import every_token_states, last_token_states
 from answerlens.errors import InputError
-from answerlens.hub import fetch_model
+from answerlens.hub.models import fetch_model
 
 families = pytest.mark.parametrize("family", tiny.FAMILIES)
 

@@ -27,8 +27,6 @@ OWN_VERSIONS = {
 }
 # transformers imports these for a checkpoint that has only tokenizer.model.
 UNSEEN = {"sentencepiece", "protobuf"}
-# The report reads a run through `Run`, which imports this only when it is asked to detect.
-NEVER_IN_A_RULE = {"answerlens.live"}
 
 
 def requirements(lines):
@@ -67,7 +65,7 @@ def libraries_of(script):
     """The top-level modules that a script may import, itself or through the package."""
     files, seen = [script], set()
     while files:
-        for module in imports_of(files.pop()) - seen - NEVER_IN_A_RULE:
+        for module in imports_of(files.pop()) - seen:
             seen.add(module)
             if (file := ROOT / "workflow" / f"{module.replace('.', '/')}.py").is_file():
                 files.append(file)

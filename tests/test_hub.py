@@ -12,7 +12,8 @@ import pytest
 from huggingface_hub import constants, file_download
 
 from answerlens.errors import InputError
-from answerlens.hub import Checkpoint, check_access, fetch_lens, fetch_model
+from answerlens.hub.lenses import fetch_lens
+from answerlens.hub.models import Checkpoint, check_access, fetch_model
 
 COMMIT = "c0ffee" + "0" * 34
 SHARDS = [f"model-0000{i}-of-00002.safetensors" for i in (1, 2)]

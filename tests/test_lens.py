@@ -11,7 +11,7 @@ import plain
 import tiny
 from answerlens.engine.prefixes import every_token_states
 from answerlens.errors import InputError
-from answerlens.hub import Checkpoint, fetch_model
+from answerlens.hub.models import Checkpoint, fetch_model
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_curves
 from answerlens.lens.scoring import held_out_kl

@@ -12,7 +12,7 @@ import tiny
 from answerlens.engine.greedy import screened
 from answerlens.engine.loading import load_model
 from answerlens.errors import InputError
-from answerlens.hub import fetch_model
+from answerlens.hub.models import fetch_model
 from test_engine import PROMPTS, TEXTS, check_states
 
 TEMPLATE = (

@@ -17,7 +17,7 @@ import quantize
 import stacks
 from answerlens.engine import quantized
 from answerlens.errors import InputError
-from answerlens.hub import fetch_model
+from answerlens.hub.models import fetch_model
 from project import Project
 
 pytestmark = pytest.mark.xdist_group("quantized")

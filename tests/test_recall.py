@@ -12,12 +12,12 @@ from scipy.stats import spearmanr
 from answerlens.errors import InputError
 from answerlens.recall import error_kinds, popularity
 from answerlens.recall.contrasts import contrast_table
-from answerlens.recall.curves import top_ranks
 from answerlens.recall.grading import Grader
 from answerlens.recall.measurements import Measurements
 from answerlens.recall.mentions import first_mention
 from answerlens.recall.pairs import KEY, KINDS, pair_queries, tracked
 from answerlens.recall.positions import position_groups
+from answerlens.recall.ranks import top_ranks
 from answerlens.settings import Grading
 
 GRADER = Grader(Grading())

@@ -235,7 +235,6 @@ def test_the_environment_does_not_choose_the_server(server, openai_server, repli
         ({"key_variable": KEY}, "not a key"),
         ({"key_variable": KEY.replace("-", "_")}, "not a key"),
         ({"base_url": "127.0.0.1/v1"}, "base_url must be an address"),
-        ({"prompt": "Reword it."}, "has no {answer}"),
         ({"options": {"stream": True}}, "cannot set stream"),
     ],
 )

@@ -10,8 +10,8 @@ import answerlens
 import tiny
 from answerlens import cli
 from answerlens.errors import InputError
+from answerlens.recall.detection.detector import Detector
 from answerlens.recall.detection.rivals import Observed
-from answerlens.recall.detection.shipping import Detector
 from answerlens.recall.measurements import Measurements
 from answerlens.recall.pairs import output_tokens
 from answerlens.vocabulary import Vocabulary

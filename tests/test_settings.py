@@ -43,6 +43,7 @@ def test_links_in_the_docs_lead_somewhere():
         (LEAST + "recall:\n\tdata: x", "line 5: not valid YAML"),
         (LEAST + "subspaces: {data: x, prompt: '{answer}?'}", "subspaces.prompt: it must end in"),
         (LEAST + "subspaces: {data: x, prompt: '{text}{answer}'}", "{text} is not a slot"),
+        (LEAST + "subspaces: {data: x, augment: {model: w, prompt: Reword}}", "lacks {answer}"),
         (LEAST.replace("run: a", "run: ../a") + "recall: {data: x}", "run: '../a' cannot name"),
     ],
 )

@@ -15,7 +15,7 @@ from transformers import AutoTokenizer
 import plain
 import tiny
 from answerlens.engine.loading import load_model
-from answerlens.hub import fetch_model
+from answerlens.hub.models import fetch_model
 from answerlens.recall.facts import Fact
 from answerlens.recall.generate import generate_answers
 from answerlens.recall.grading import grade_answers

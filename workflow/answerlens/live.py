@@ -12,7 +12,7 @@ from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.errors import InputError
-from answerlens.hub import Checkpoint, fetch_model
+from answerlens.hub.models import Checkpoint, fetch_model
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_curves
 from answerlens.lens.tuned import TunedLens
@@ -23,7 +23,7 @@ from answerlens.settings import Settings
 from answerlens.states import States
 
 if TYPE_CHECKING:
-    from answerlens.recall.detection.shipping import Detector
+    from answerlens.recall.detection.detector import Detector
 
 STATES_AT_ONCE = 32
 

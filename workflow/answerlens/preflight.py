@@ -128,7 +128,7 @@ class Preflight:
                     )
 
     def _lens(self, model: str) -> None:
-        from answerlens.hub import check_lens
+        from answerlens.hub.lenses import check_lens
 
         check_lens(str(self.settings.models[model].tuned_lens), self.settings.model_cache)
 
@@ -152,7 +152,7 @@ class Preflight:
             require_library(config)
 
     def _config(self, model: str, fetching: bool) -> Mapping[str, Any]:
-        from answerlens import hub
+        from answerlens.hub import models as hub
 
         own, cache = self.settings.models[model], self.settings.model_cache
         if fetching:

@@ -10,16 +10,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from answerlens.errors import InputError
-from answerlens.files import read_json
 from answerlens.recall.measurements import Measurements
-from answerlens.settings import Settings, load_settings
+from answerlens.settings import read_settings
 from answerlens.states import States, reading_states
 from answerlens.tables import read_table
 from answerlens.validation import unknown
 
 if TYPE_CHECKING:
     from answerlens.live import LiveModel
-    from answerlens.recall.detection.shipping import Detector
+    from answerlens.recall.detection.detector import Detector
 
 Texts = str | Sequence[str]
 
@@ -32,10 +31,6 @@ def open_run(folder: str | Path, model: str | None = None) -> "Run":
 def detect(folder: str | Path, prompts: Texts, model: str | None = None) -> pd.DataFrame:
     """The model's answer to each prompt, and the probability that it is a hallucination."""
     return open_run(folder, model).detect(prompts)
-
-
-def read_settings(path: str | Path) -> Settings:
-    return load_settings(read_json(path), str(path))
 
 
 class Run:
@@ -109,7 +104,7 @@ class Run:
 
     @cached_property
     def _detector(self) -> "Detector":
-        from answerlens.recall.detection.shipping import Detector
+        from answerlens.recall.detection.detector import Detector
 
         about = self._file(f"recall/{self.model('recall')}/detector/about.json")
         detector = Detector.load(about.parent)

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from answerlens.files import read_yaml
+from answerlens.files import read_json, read_yaml
 from answerlens.shipped import RESOURCES
 from answerlens.templates import check_slots
 from answerlens.validation import Strict, unknown, validate
@@ -269,3 +269,8 @@ class Settings(Strict):
 
 def load_settings(config: Any, place: str = "configuration") -> Settings:
     return validate(TypeAdapter(Settings), config, place)
+
+
+def read_settings(path: str | Path) -> Settings:
+    """Those that a run recorded."""
+    return load_settings(read_json(path), str(path))

@@ -1,8 +1,8 @@
 from answerlens.engine.loading import load_model
-from answerlens.hub import Checkpoint
+from answerlens.hub.models import Checkpoint
 from answerlens.jobs import job
 from answerlens.recall.ablate import ablate_pairs
-from answerlens.recall.positions import sample_pairs
+from answerlens.recall.pairs import sample_pairs
 from answerlens.tables import read_table, write_table
 
 with job(snakemake.log[0]):

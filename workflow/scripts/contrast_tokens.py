@@ -1,7 +1,7 @@
 from answerlens.jobs import job
 from answerlens.recall.contrasts import contrast_table
 from answerlens.recall.measurements import Measurements
-from answerlens.recall.positions import sample_pairs
+from answerlens.recall.pairs import sample_pairs
 from answerlens.tables import read_table, write_results
 
 with job(snakemake.log[0]):

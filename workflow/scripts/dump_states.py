@@ -1,5 +1,5 @@
 from answerlens.engine.loading import load_model
-from answerlens.hub import Checkpoint
+from answerlens.hub.models import Checkpoint
 from answerlens.jobs import job
 from answerlens.shards import shard_of
 from answerlens.subspaces.dump import dump_states

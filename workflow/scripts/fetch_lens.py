@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 from answerlens.files import writing
-from answerlens.hub import fetch_lens
+from answerlens.hub.lenses import fetch_lens
 from answerlens.jobs import job
 
 with job(snakemake.log[0]):

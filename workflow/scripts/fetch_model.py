@@ -1,4 +1,4 @@
-from answerlens.hub import fetch_model
+from answerlens.hub.models import fetch_model
 from answerlens.jobs import job
 
 with job(snakemake.log[0]):

@@ -1,5 +1,6 @@
 from answerlens.jobs import job
-from answerlens.recall.positions import mean_effects, sample_pairs
+from answerlens.recall.pairs import sample_pairs
+from answerlens.recall.positions import mean_effects
 from answerlens.tables import or_note, read_table, write_results
 
 with job(snakemake.log[0]):

@@ -1,6 +1,6 @@
 from answerlens.jobs import job
+from answerlens.recall.curve_tables import curve_tables
 from answerlens.recall.measurements import Measurements
-from answerlens.recall.summary import curve_tables
 from answerlens.settings import Examples
 from answerlens.tables import read_table, write_results
 from answerlens.vocabulary import Vocabulary

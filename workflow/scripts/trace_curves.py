@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from answerlens.engine.devices import choose_device
-from answerlens.hub import Checkpoint
+from answerlens.hub.models import Checkpoint
 from answerlens.jobs import job
 from answerlens.lens.head import Head
 from answerlens.lens.tuned import TunedLens

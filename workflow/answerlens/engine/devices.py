@@ -10,6 +10,7 @@ from answerlens.errors import InputError
 
 # Slurm sets these only in a job that holds a GPU.
 SLURM_GPU_VARIABLES = ("SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def choose_device(wanted: str = "auto") -> str:
@@ -30,11 +31,15 @@ def choose_device(wanted: str = "auto") -> str:
 def _keep_freed_memory() -> None:
     """glibc hands each large freed tensor back to the kernel, and the next one faults in page by
     page, which can take half of a run. This makes it reuse them, as CUDA's allocator does."""
-    if platform.libc_ver()[0] == "glibc":
+    if GLIBC:
         trim_threshold, mmap_max = -1, -4  # from malloc.h
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 2**31 - 1)
+        GLIBC.mallopt(mmap_max, 0)
+        GLIBC.mallopt(trim_threshold, 2**31 - 1)
+
+
+def release_freed_memory() -> None:
+    if GLIBC:
+        GLIBC.malloc_trim(0)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -19,7 +19,7 @@ from answerlens.engine.network import Network
 from answerlens.engine.products import speed_up
 from answerlens.errors import InputError
 from answerlens.files import read_json
-from answerlens.hub import Checkpoint
+from answerlens.hub.models import Checkpoint
 from answerlens.progress import log
 from answerlens.vocabulary import Vocabulary
 

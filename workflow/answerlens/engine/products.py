@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from answerlens.engine.devices import release_freed_memory
+
 ONEDNN = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
 PLAIN_NORMS = ("LlamaRMSNorm", "MistralRMSNorm", "Qwen2RMSNorm", "Qwen3RMSNorm")
 
@@ -40,6 +42,7 @@ def speed_up(model: Any) -> None:
                 # GPT-2's Conv1D holds the transpose.
                 weight = layer.weight.T if kind == "Conv1D" else layer.weight
                 layer.weight = nn.Parameter(packed(weight), requires_grad=False)
+                release_freed_memory()  # the loader's threads hold it, so it would not be reused
             layer.forward = partial(product, weight=layer.weight, bias=layer.bias)
         elif kind in ("LlamaMLP", "MistralMLP", "Qwen2MLP", "Qwen3MLP", "Olmo2MLP"):
             gate = layer.gate_proj

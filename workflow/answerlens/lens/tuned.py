@@ -13,7 +13,7 @@ from torch import Tensor
 from answerlens.engine.products import product
 from answerlens.errors import InputError
 from answerlens.files import read_json, writing
-from answerlens.hub import Checkpoint
+from answerlens.hub.models import Checkpoint
 from answerlens.lens.head import Head
 
 

@@ -1,4 +1,4 @@
-"""The three tokens across layers: Table 2, and the numbers of Figures 2 to 6 and 8."""
+"""The three tokens across layers: the numbers of Figures 2, 3, 5, 6 and 8."""
 
 from collections.abc import Iterator
 
@@ -9,63 +9,13 @@ from numpy.typing import ArrayLike
 from answerlens.errors import TooLittleData
 from answerlens.intervals import mean_interval
 from answerlens.recall.measurements import Measurements
-from answerlens.recall.pairs import KINDS, THREE_KINDS, comparable, tracked
+from answerlens.recall.pairs import MIN_PAIRS, THREE_KINDS, comparable, large_relations, tracked
+from answerlens.recall.ranks import TOPS
 from answerlens.tables import labelled
 from answerlens.vocabulary import Vocabulary
 
-MIN_PAIRS = 10  # for a relation to count in a mean over relations
-TOPS = (1, 5)
 PAPERS_SUBJECT = "Isaac Barrow"
 PAPERS_RELATION = "P36"
-
-
-def _large_relations(pairs: pd.DataFrame) -> list[str]:
-    sizes = pairs.groupby("relation", sort=False).size()
-    return sizes.index[sizes >= MIN_PAIRS].tolist()
-
-
-def _rank_shares(pairs: pd.DataFrame, curves: Measurements, kind: str, top: int) -> pd.DataFrame:
-    """[relations, points]."""
-    keys = tracked(pairs, kind)
-    within = pd.DataFrame(curves.at("logit/rank", keys) <= top, keys.index)
-    return within.groupby(pairs["relation"], sort=False).mean()
-
-
-def rank_shares(pairs: pd.DataFrame, curves: Measurements) -> pd.DataFrame:
-    """Figure 4."""
-    pairs = comparable(pairs)
-    table = pd.concat(
-        labelled(
-            shares.melt(var_name="point", value_name="share", ignore_index=False),
-            kind=kind,
-            top=top,
-        )
-        for kind in THREE_KINDS
-        for top in TOPS
-        for shares in [_rank_shares(pairs, curves, kind, top)]
-    ).reset_index()
-    sizes = pairs["relation"].value_counts()
-    return table.assign(layer=table["point"] / 2, pairs=table["relation"].map(sizes))
-
-
-def top_ranks(every: pd.DataFrame, curves: Measurements, queries: str, seed: int) -> pd.DataFrame:
-    """Table 2: each relation's largest share before the last point, averaged over relations."""
-    pairs = comparable(every, queries)
-    large = _large_relations(pairs)
-    if not large:
-        raise TooLittleData(f"No relation has {MIN_PAIRS} pairs; there are {len(pairs)} in all.")
-    omitted = " ".join(name for name in every["relation"].unique() if name not in large)
-    pairs = pairs[pairs["relation"].isin(large)]
-    rows = []
-    for kind in KINDS:
-        counted = pairs.loc[tracked(pairs, kind).index]
-        row: dict[str, object] = {"kind": kind}
-        for top in TOPS if len(counted) else ():
-            best = _rank_shares(pairs, curves, kind, top).iloc[:, :-1].max(axis=1)
-            row |= mean_interval(best, best.index, seed).named(f"top{top}")
-        counts = {f"{unit}s": counted[unit].nunique() for unit in ("fact", "relation")}
-        rows.append({**row, "pairs": len(counted), **counts})
-    return pd.DataFrame(rows).assign(same_token=every["same_token"].sum(), omitted=omitted)
 
 
 def _mean_curve(
@@ -77,7 +27,7 @@ def _mean_curve(
 def mean_curves(pairs: pd.DataFrame, curves: Measurements, queries: str, seed: int) -> pd.DataFrame:
     """Figure 5. The relation `all` is the mean over the large ones, with an interval over them."""
     pairs = comparable(pairs, queries)
-    large = pairs[pairs["relation"].isin(_large_relations(pairs))]
+    large = pairs[pairs["relation"].isin(large_relations(pairs))]
 
     def parts(lens: str, kind: str) -> Iterator[pd.DataFrame]:
         layers = curves.layers(lens)
@@ -149,7 +99,7 @@ def example_pair(
 def mixed_curves(pairs: pd.DataFrame, curves: Measurements) -> pd.DataFrame:
     """Figure 8: the output token's mean curve where a share of the queries is correct."""
     pairs = comparable(pairs)
-    large = _large_relations(pairs)
+    large = large_relations(pairs)
     relation = PAPERS_RELATION if PAPERS_RELATION in large else pairs["relation"].mode().iloc[0]
     pairs, lens = pairs[pairs["relation"] == relation], curves.lenses[-1]
     right, wrong = (

@@ -1,6 +1,5 @@
 """How often each subject's English Wikipedia article was read in a year."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -11,10 +10,8 @@ from urllib.parse import quote
 
 from answerlens.errors import InputError
 from answerlens.journal import Journal, read_journal
-from answerlens.progress import Progress
+from answerlens.progress import Progress, log
 from answerlens.recall.wikimedia import Wikimedia
-
-log = logging.getLogger("answerlens")
 
 TITLES_URL = "https://en.wikipedia.org/w/api.php"
 VIEWS_URL = "https://wikimedia.org/api/rest_v1/metrics/pageviews/per-article"

@@ -21,6 +21,7 @@ KINDS = {
     "decoy": ("wrong_row", False),
 }
 DECOY_DRAWS = 30
+MIN_PAIRS = 10  # for a relation to count in a mean over relations
 
 
 def pair_queries(answers: pd.DataFrame, vocabulary: Vocabulary, seed: int) -> pd.DataFrame:
@@ -88,6 +89,16 @@ def comparable(pairs: pd.DataFrame, queries: str = "known") -> pd.DataFrame:
     if left.empty:
         raise TooLittleData(f"No pair of {queries} queries has different Fail. and Hal. tokens.")
     return left
+
+
+def large_relations(pairs: pd.DataFrame) -> list[str]:
+    sizes = pairs.groupby("relation", sort=False).size()
+    return sizes.index[sizes >= MIN_PAIRS].tolist()
+
+
+def sample_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
+    """Those that are ablated."""
+    return pairs[pairs["same_token"] == 0].sample(frac=1, random_state=seed).head(count)
 
 
 def tracked(pairs: pd.DataFrame, kind: str) -> pd.DataFrame:

@@ -36,10 +36,6 @@ def position_groups(
     return [*groups[:-1], "last token"]
 
 
-def sample_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-    return pairs[pairs["same_token"] == 0].sample(frac=1, random_state=seed).head(count)
-
-
 def mean_effects(sampled: pd.DataFrame, effects: pd.DataFrame) -> pd.DataFrame:
     """Averaged over a group's positions in each query, then over the pairs that have the group."""
     sampled, cell = comparable(sampled), ["module", "group", "layer"]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from answerlens.recall.facts import Fact
 from answerlens.recall.mentions import mentions
-from answerlens.sieve import Tally
+from answerlens.tally import Tally
 
 SLOT = "{subject}"
 

@@ -1,6 +1,5 @@
 """Requests to Wikimedia as it asks for them: signed, one at a time, paced, and patient."""
 
-import logging
 import re
 import time
 from collections.abc import Mapping
@@ -13,8 +12,7 @@ import httpx
 import tenacity
 
 from answerlens.errors import InputError
-
-log = logging.getLogger("answerlens")
+from answerlens.progress import log
 
 REQUESTS_PER_MINUTE = 180  # the limit is 200, over all of its sites, for a client with a contact
 ATTEMPTS = 6

@@ -1,7 +1,6 @@
 """The connection to a rewriter's server: which key it gets, and what its failures mean."""
 
 import difflib
-import logging
 import os
 import re
 import threading
@@ -11,11 +10,11 @@ from urllib.parse import urlsplit
 import openai
 
 from answerlens.errors import InputError
+from answerlens.progress import log
 
 if TYPE_CHECKING:
     from answerlens.subspaces.rewriter import Rewriter
 
-log = logging.getLogger("answerlens")
 
 OPENAI_URL = "https://api.openai.com/v1"
 RETRIES = 6  # about 20 s of the client's backoff, or six waits of the length that the server asks

@@ -1,6 +1,5 @@
 """Asks a chat model to rewrite answers, and never asks for the same reply twice."""
 
-import logging
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -10,10 +9,8 @@ from typing import Any
 
 from answerlens.errors import InputError
 from answerlens.journal import Journal
-from answerlens.progress import Progress
+from answerlens.progress import Progress, log
 from answerlens.subspaces.replies import Reply, parse_variants, read_replies
-
-log = logging.getLogger("answerlens")
 
 
 @dataclass(frozen=True)
@@ -32,8 +29,6 @@ class Rewriter:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if "{answer}" not in self.prompt:
-            raise InputError("The rewriting prompt has no {answer}. Put it where the answer goes.")
         if reserved := sorted(self.options.keys() & {"model", "messages", "stream"}):
             raise InputError(f"The rewriter's options cannot set {reserved[0]}. Remove it.")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from answerlens.settings import Selection
-from answerlens.sieve import Tally
+from answerlens.tally import Tally
 
 
 class Sieve(Tally):

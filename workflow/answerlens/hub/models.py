@@ -1,9 +1,8 @@
-"""Models and trained lenses as local folders, fetched from the Hugging Face hub if need be."""
+"""A model's files: which of them it needs, and whether a folder has them all."""
 
 import json
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,6 +14,7 @@ from huggingface_hub import errors as hf_errors
 
 from answerlens.errors import InputError
 from answerlens.files import read_json, read_text, writing
+from answerlens.hub.failures import explained
 
 # Each format's weights and the index of their shards, the preferred format first.
 FORMATS = {
@@ -23,12 +23,8 @@ FORMATS = {
 }
 VOCABULARIES = ("tokenizer.json", "*.model", "*.tiktoken", "vocab.*")
 SMALL_FILES = ("*config.json", "*token*.json", "merges.txt", "chat_template.*", *VOCABULARIES)
-LENS_FILES = ("config.json", "params.pt")
 
 HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-LENS_ADDRESS = re.compile(
-    r"hf://(?P<space>spaces/)?+(?P<repo>[^/@]+/[^/@]+)(@(?P<revision>[^/]+))?(?P<path>/.*)?"
-)
 
 
 @dataclass(frozen=True)
@@ -60,7 +56,7 @@ def fetch_model(source: str, revision: str | None = None, cache: str | None = No
     if folder is None:
         # File by file, as transformers does: `snapshot_download` may return a partial snapshot when
         # the connection drops. Weights come last, so where they are whole the rest is too.
-        with _explained(source, revision):
+        with explained(source, revision):
             folders = {
                 Path(hf.hf_hub_download(source, name, revision=revision, cache_dir=cache)).parent
                 for name in needed
@@ -82,7 +78,7 @@ def fetch_config(source: str, revision: str | None, cache: str | None) -> dict[s
     """A model's config.json, without its weights."""
     if folder := _local_model(source):
         return read_json(folder / "config.json")
-    with _explained(source, revision):
+    with explained(source, revision):
         file = hf.hf_hub_download(source, "config.json", revision=revision, cache_dir=cache)
     return read_json(file)
 
@@ -99,39 +95,6 @@ def restore(checkpoint: Checkpoint) -> Checkpoint:
 
 def cache_folder(cache: str | None) -> Path:
     return Path(cache or hf_constants.HF_HUB_CACHE)
-
-
-def check_lens(address: str, cache: str | None) -> None:
-    """Raises what `fetch_lens` would, and fetches only the lens's small file."""
-    fetch_lens(address, cache, LENS_FILES[:1] if "://" in address else LENS_FILES)
-
-
-def fetch_lens(address: str, cache: str | None = None, names: Collection[str] = LENS_FILES) -> Path:
-    """The folder of a tuned lens, given as one or as `hf://[spaces/]owner/name[@revision]/path`."""
-    if "://" not in address:
-        folder = Path(address).expanduser().absolute()
-        for name in names:
-            if not (folder / name).is_file():
-                raise InputError(
-                    f"{address}: no {name} there. A tuned lens is a folder or an hf:// address "
-                    f"with {' and '.join(LENS_FILES)}."
-                )
-        return folder
-    parts = LENS_ADDRESS.fullmatch(address)
-    if parts is None:
-        raise InputError(
-            f"{address}: not a lens's address. Write hf://[spaces/]owner/name[@revision]/path."
-        )
-    with _explained(address, parts["revision"]):
-        for name in names:
-            file = hf.hf_hub_download(
-                parts["repo"],
-                f"{(parts['path'] or '').rstrip('/')}/{name}".lstrip("/"),
-                repo_type="space" if parts["space"] else "model",
-                revision=parts["revision"],
-                cache_dir=cache,
-            )
-    return Path(file).parent.absolute()
 
 
 def _local_model(source: str) -> Path | None:
@@ -160,7 +123,7 @@ def _survey(
         found = hf.try_to_load_from_cache(source, name, cache_dir=cache, revision=at)
         return Path(found) if isinstance(found, str) else None
 
-    with _explained(source, revision):
+    with explained(source, revision):
         config = cached("config.json", revision)
         try:
             api = hf.HfApi()
@@ -221,50 +184,3 @@ def _lack(folder: Path) -> str | None:
             return f"a readable {index}"
         return min((shard for shard in shards if not (folder / shard).is_file()), default=None)
     return "the index of its shards" if _matching(weights, "*-of-0*") else None
-
-
-@contextmanager
-def _explained(name: str, revision: str | None) -> Iterator[None]:
-    """Turns the hub client's failures into one line each."""
-    try:
-        yield
-    except Exception as error:
-        if (reason := _reason(error, name, revision)) is None:
-            raise
-        raise InputError(f"{name}: {reason}") from None
-
-
-def _reason(error: BaseException, name: str, revision: str | None) -> str | None:
-    if isinstance(error, hf_errors.LocalEntryNotFoundError) and error.__cause__:
-        error = error.__cause__  # "not in the cache" hides why the hub did not serve it
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if isinstance(error, hf_errors.GatedRepoError):
-        page = "its page" if "://" in name else f"https://huggingface.co/{name}"
-        return (
-            f"the repository is gated. Accept its licence at {page}, then set HF_TOKEN to a "
-            "token of that account, or run `hf auth login`."
-        )
-    if isinstance(error, hf_errors.HFValidationError):
-        return "not a valid name on the hub. Check its spelling."
-    if isinstance(error, hf_errors.EntryNotFoundError) and status == 404:
-        return "the repository has no such files. Check the path."
-    # Mirrors answer a plain 404 where the hub itself says what it did not find.
-    unknown = isinstance(error, hf_errors.RepositoryNotFoundError)
-    if revision and status == 404 and not unknown:
-        return f"the hub has no revision {revision!r} of it. Name a branch, a tag or a commit."
-    if unknown or status in (401, 403, 404):
-        return (
-            f"no such folder, and the hub does not know it or withholds it (HTTP {status}). "
-            "Check the spelling. For a private repository, set HF_TOKEN."
-        )
-    if hf_constants.HF_HUB_OFFLINE:
-        return "not in the cache, and HF_HUB_OFFLINE is set. Unset it, or name a local folder."
-    # The HTTP library under the client, and so its exceptions, differs between releases.
-    if isinstance(error, OSError) or type(error).__module__.startswith("httpx"):
-        if isinstance(error, OSError) and error.strerror and not isinstance(error, ConnectionError):
-            return f"cannot be stored: {error.strerror}. Check the cache's folder and its disk."
-        return (
-            f"cannot reach {hf_constants.ENDPOINT} ({status or type(error).__name__}). "
-            "Check the network and run again, or name a local folder."
-        )
-    return None

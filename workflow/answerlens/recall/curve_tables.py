@@ -4,6 +4,7 @@ import pandas as pd
 
 from answerlens.recall import curves as analyses
 from answerlens.recall.measurements import Measurements
+from answerlens.recall.ranks import rank_shares, top_ranks
 from answerlens.settings import Examples
 from answerlens.tables import labelled, or_note
 from answerlens.vocabulary import Vocabulary
@@ -21,12 +22,12 @@ def curve_tables(
     by_relation = or_note(analyses.mean_curves, pairs, curves, "known", seed)
     tables = {
         "table2_ranks": pd.concat(
-            labelled(or_note(analyses.top_ranks, pairs, curves, queries, seed), queries=queries)
+            labelled(or_note(top_ranks, pairs, curves, queries, seed), queries=queries)
             for queries in ("known", "direct")
         ),
         "fig2_never_surfaces": or_note(*example, False, examples.never_surfaces),
         "fig3_suppressed": or_note(*example, True, examples.suppressed),
-        "fig4_ranks": or_note(analyses.rank_shares, pairs, curves),
+        "fig4_ranks": or_note(rank_shares, pairs, curves),
         "fig5_mean_curves": by_relation,
         "fig5_mean_curves_direct": or_note(analyses.mean_curves, pairs, curves, "direct", seed),
         "fig8_mixing": or_note(analyses.mixed_curves, pairs, curves),

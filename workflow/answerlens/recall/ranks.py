@@ -1,0 +1,62 @@
+"""How often a token is among the first few: Table 2, and the numbers of Figure 4."""
+
+import pandas as pd
+
+from answerlens.errors import TooLittleData
+from answerlens.intervals import mean_interval
+from answerlens.recall.measurements import Measurements
+from answerlens.recall.pairs import (
+    KINDS,
+    MIN_PAIRS,
+    THREE_KINDS,
+    comparable,
+    large_relations,
+    tracked,
+)
+from answerlens.tables import labelled
+
+TOPS = (1, 5)
+
+
+def _rank_shares(pairs: pd.DataFrame, curves: Measurements, kind: str, top: int) -> pd.DataFrame:
+    """[relations, points]."""
+    keys = tracked(pairs, kind)
+    within = pd.DataFrame(curves.at("logit/rank", keys) <= top, keys.index)
+    return within.groupby(pairs["relation"], sort=False).mean()
+
+
+def rank_shares(pairs: pd.DataFrame, curves: Measurements) -> pd.DataFrame:
+    """Figure 4."""
+    pairs = comparable(pairs)
+    table = pd.concat(
+        labelled(
+            shares.melt(var_name="point", value_name="share", ignore_index=False),
+            kind=kind,
+            top=top,
+        )
+        for kind in THREE_KINDS
+        for top in TOPS
+        for shares in [_rank_shares(pairs, curves, kind, top)]
+    ).reset_index()
+    sizes = pairs["relation"].value_counts()
+    return table.assign(layer=table["point"] / 2, pairs=table["relation"].map(sizes))
+
+
+def top_ranks(every: pd.DataFrame, curves: Measurements, queries: str, seed: int) -> pd.DataFrame:
+    """Table 2: each relation's largest share before the last point, averaged over relations."""
+    pairs = comparable(every, queries)
+    large = large_relations(pairs)
+    if not large:
+        raise TooLittleData(f"No relation has {MIN_PAIRS} pairs; there are {len(pairs)} in all.")
+    omitted = " ".join(name for name in every["relation"].unique() if name not in large)
+    pairs = pairs[pairs["relation"].isin(large)]
+    rows = []
+    for kind in KINDS:
+        counted = pairs.loc[tracked(pairs, kind).index]
+        row: dict[str, object] = {"kind": kind}
+        for top in TOPS if len(counted) else ():
+            best = _rank_shares(pairs, curves, kind, top).iloc[:, :-1].max(axis=1)
+            row |= mean_interval(best, best.index, seed).named(f"top{top}")
+        counts = {f"{unit}s": counted[unit].nunique() for unit in ("fact", "relation")}
+        rows.append({**row, "pairs": len(counted), **counts})
+    return pd.DataFrame(rows).assign(same_token=every["same_token"].sum(), omitted=omitted)
