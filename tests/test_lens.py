@@ -1,6 +1,7 @@
 """Lenses and module contributions, against the plain way and the tuned-lens package."""
 
 import dataclasses
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import torch
 
 import plain
 import tiny
+from answerlens.engine.generation import generate
 from answerlens.engine.prefixes import every_token_states
 from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint, fetch_model
@@ -143,3 +145,10 @@ def test_a_lens_for_another_model_is_refused(tiny_model, tmp_path):
     torch.save({"0.weight": Names({})}, tmp_path / "params.pt")
     with pytest.raises(InputError, match="not a tuned lens"):
         TunedLens.load(tmp_path, own, head)
+
+
+def test_sampled_text_does_not_depend_on_the_batches(tiny_model, monkeypatch):
+    whole = lens_text(tiny_model("llama"), [], 512, 0, held_out=False)
+    monkeypatch.setattr("answerlens.lens.text.generate", partial(generate, batch_tokens=150))
+    assert lens_text(tiny_model("llama"), [], 512, 0, held_out=False) == whole
+    assert len(set(map(tuple, whole))) == 8

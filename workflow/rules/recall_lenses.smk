@@ -1,5 +1,8 @@
 # The model jobs that look inside: lenses, module contributions and ablation.
 
+# Text from files and sampled text each have their own, so that a change to one spares the other.
+LENS_METHOD = 1 if SETTINGS.lens_training.text else 2
+
 
 rule train_lens:
     input:
@@ -18,7 +21,7 @@ rule train_lens:
     resources:
         **model_job(minutes=90),
     params:
-        method=1,
+        method=LENS_METHOD,
         seed=SETTINGS.seed,
         model=model_options(),
         training=SETTINGS.lens_training.model_dump(include={"tokens", "steps", "step_tokens"}),
@@ -43,7 +46,7 @@ rule score_lens:
     resources:
         **model_job(minutes=25),
     params:
-        method=1,
+        method=LENS_METHOD,
         seed=SETTINGS.seed,
         model=model_options(),
         tokens=SETTINGS.lens_training.held_out_tokens,

@@ -57,7 +57,7 @@ def generate(
         x, grown = run_tree(
             network, texts, tree, stem, read=tree.ends, record=record(len(rows)), keep=cache.fill
         )
-        tokens = _decode(network, x, cache, steps, ends, chooser, record)
+        tokens = _decode(x, rows, cache, steps, ends, chooser, record)
         states = None
         if keep:
             kept = [keep(int(row), new) for row, new in zip(rows, tokens, strict=True)]
@@ -66,7 +66,7 @@ def generate(
         return Generated(rows, tokens, states)
 
     # A step's states take about as much room as its keys and values.
-    return in_batches(new + 2 * steps, batch_tokens, work)
+    return in_batches(new + steps * (2 if keep else 1), batch_tokens, work)
 
 
 class _Cache:
@@ -100,17 +100,19 @@ class _Cache:
 
 
 def _decode(
-    network: Network,
     x: Tensor,
+    rows: np.ndarray,
     cache: _Cache,
     steps: int,
     ends: Sequence[int],
     choose: Choose,
     record: Callable[[int], Tensor | None],
 ) -> list[list[int]]:
+    network = cache.network
     tokens, running = np.full((steps, len(x)), -1), np.arange(len(x))
     for step in range(steps):
-        tokens[step, running] = chosen = choose(network.final_norm(x)).cpu().numpy()
+        chosen = choose(network.final_norm(x), rows[running], step).cpu().numpy()
+        tokens[step, running] = chosen
         going = np.flatnonzero(~np.isin(chosen, ends))
         if step == steps - 1 or not len(going):
             break

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from answerlens.engine.devices import has_fast_bfloat16
 from answerlens.engine.network import Network
 
-Choose = Callable[[Tensor], Tensor]  # from outputs of the final norm [texts, d] to tokens [texts]
+# From outputs of the final norm [texts, d], their prompts' indices and the step, to tokens [texts].
+Choose = Callable[[Tensor, np.ndarray, int], Tensor]
 
 BFLOAT16_ROUNDING = 2**-8
 
@@ -17,7 +19,7 @@ def greedy(network: Network, tokens_to_choose: int) -> Choose:
     on_cpu = network.device.type == "cpu" and network.dtype == torch.float32
     if on_cpu and tokens_to_choose >= 200 and has_fast_bfloat16(network.device):
         return screened(network.unembed.weight)
-    return lambda output: network.unembed(output).argmax(-1)
+    return lambda output, *_: network.unembed(output).argmax(-1)
 
 
 def screened(unembedding: Tensor) -> Choose:
@@ -34,7 +36,7 @@ def screened(unembedding: Tensor) -> Choose:
         longest = max(longest, float(centred.norm(dim=1).max()))
         most_lost = max(most_lost, float(centred.sub_(rounded.copy_(centred)).norm(dim=1).max()))
 
-    def choose(output: Tensor) -> Tensor:
+    def choose(output: Tensor, *_: object) -> Tensor:
         rough_output = output.bfloat16()
         rough = rough_output @ rough_unembedding.T
         best = rough.amax(-1)

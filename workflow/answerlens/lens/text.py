@@ -56,12 +56,14 @@ def _sampled(model: Model, count: int, seed: int) -> list[list[int]]:
         [vocabulary.continuation([first]) or "." for first in firsts.tolist()]
     )
 
-    def sample(output: Tensor) -> Tensor:
+    draws = rng.random((count, LENGTH), np.float32)  # beforehand, so that batches change nothing
+
+    def sample(output: Tensor, rows: np.ndarray, step: int) -> Tensor:
         logits = network.logits(output)
         logits[:, vocabulary.ends] = -torch.inf
         cumulative = logits.softmax(-1, dtype=torch.float32).cumsum(-1)
-        draws = network.tensor(rng.random((len(logits), 1), np.float32)) * cumulative[:, -1:]
-        return torch.searchsorted(cumulative, draws)[:, 0]
+        drawn = network.tensor(draws[rows, step, None]) * cumulative[:, -1:]
+        return torch.searchsorted(cumulative, drawn)[:, 0]
 
     steps = min(LENGTH, network.context - max(map(len, prompts))) - 1
     progress = Progress("Sampling text", count, "pieces")
