@@ -85,7 +85,7 @@ def head() -> Head:
 def head_and_lens() -> None:
     checkpoint = Checkpoint("made/up", "local", "nowhere")
     checkpoint.save(OUT / "models/m/checkpoint.json")
-    lens = TunedLens(torch.randn(WIDTH, WIDTH).expand(LAYERS, -1, -1), torch.zeros(LAYERS, WIDTH))
+    lens = TunedLens([torch.randn(WIDTH, WIDTH)] * LAYERS, torch.zeros(LAYERS, WIDTH))
     lens.save(OUT / "models/m/lens", checkpoint, head())
 
 

@@ -32,7 +32,7 @@ families = pytest.mark.parametrize("family", tiny.FAMILIES)
 
 def random_lens():
     torch.manual_seed(0)
-    return TunedLens(0.1 * torch.randn(3, 64, 64), 0.1 * torch.randn(3, 64))
+    return TunedLens(list(0.1 * torch.randn(3, 64, 64)), 0.1 * torch.randn(3, 64))
 
 
 @families
@@ -43,7 +43,7 @@ def test_curves_equal_the_models_own_head(family, tiny_model, tmp_path):
     state, token = torch.tensor([0, 2, 2, 4]), torch.tensor([3, 511, 512, 1199])
     curves = read_curves(Head.load(tmp_path / "head"), lens, residual, state, token)
     early = residual[:, :-1:2]
-    moved = early + torch.einsum("loi,sli->slo", lens.weight, early) + lens.bias
+    moved = early + torch.einsum("loi,sli->slo", torch.stack(lens.weight), early) + lens.bias
     for name, points in [("logit", residual), ("tuned", torch.cat([moved, residual[:, -1:]], 1))]:
         every = network.logits(network.final_norm(points)).softmax(-1)[state]
         own = every[torch.arange(4), :, token]

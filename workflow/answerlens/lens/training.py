@@ -46,7 +46,7 @@ class Regression:
         bias = self.target_mean + self.target_spread * self.offset
         bias = bias - torch.einsum("loi,li->lo", weight, self.mean)
         weight.diagonal(dim1=1, dim2=2).sub_(1)
-        return TunedLens(weight.contiguous(), bias)
+        return TunedLens(list(weight.contiguous()), bias)
 
 
 def train_lens(model: Model, settings: LensTraining, seed: int) -> TunedLens:

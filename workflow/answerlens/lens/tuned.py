@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pickle
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +17,22 @@ from answerlens.files import read_json, writing
 from answerlens.hub.models import Checkpoint
 from answerlens.lens.head import Head
 
+MALFORMED = (
+    KeyError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    RuntimeError,
+    EOFError,
+    pickle.UnpicklingError,
+)
+
 
 @dataclass(frozen=True)
 class TunedLens:
     """Maps the input h of each block to h + Wh + b, which the head then reads."""
 
-    weight: Tensor  # [L, d, d]
+    weight: Sequence[Tensor]  # L of [d, d], apart as in the file, so that loading copies none
     bias: Tensor  # [L, d]
 
     def translate(self, states: Tensor) -> Tensor:
@@ -57,10 +68,11 @@ class TunedLens:
         try:
             saved = torch.load(Path(folder, "params.pt"), map_location="cpu", weights_only=True)
             layers = range(config["num_hidden_layers"])
-            weight = torch.stack([saved[f"{layer}.weight"] for layer in layers])
-            no_bias = torch.zeros_like(weight[0, 0])
+            weight = [saved[f"{layer}.weight"] for layer in layers]
+            [(width, _)] = {matrix.shape for matrix in weight}
+            no_bias = torch.zeros(width)
             bias = torch.stack([saved.get(f"{layer}.bias", no_bias) for layer in layers])
-        except (KeyError, TypeError, RuntimeError, EOFError, pickle.UnpicklingError):
+        except MALFORMED:
             raise InputError(f"{folder}: not a tuned lens in the tuned-lens format.") from None
         if difference := _difference(config, bias.shape, checkpoint, head):
             raise InputError(
@@ -68,7 +80,7 @@ class TunedLens:
                 f"not for {checkpoint.source}: {difference}. Name its own lens, or "
                 "set `tuned_lens: train`."
             )
-        return cls(weight.to(head.unembedding), bias.to(head.unembedding))
+        return cls([matrix.to(head.unembedding) for matrix in weight], bias.to(head.unembedding))
 
 
 def fingerprint(head: Head) -> str:
