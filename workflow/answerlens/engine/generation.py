@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from answerlens.engine.batches import BATCH_TOKENS, in_batches
@@ -128,13 +129,13 @@ def _kept_states(
     tokens: list[list[int]],
     kept: list[Sequence[int]],
 ) -> States:
-    """Text by text. Empties `records`, so that their memory serves again."""
-    pairs = [(text, step) for text, steps in enumerate(kept) for step in steps]
-    text, step = np.array(pairs, dtype=int).reshape(-1, 2).T
+    """Step by step, and in each step text by text."""
+    pairs = sorted((step, text) for text, steps in enumerate(kept) for step in steps)
+    step, text = np.array(pairs, dtype=int).reshape(-1, 2).T
     lengths = np.array(list(map(len, tokens)))
     residual = network.empty(len(text), network.points, network.width)
-    while records:
-        record, wanted = records.pop(), np.flatnonzero(step == len(records))
-        slots = (lengths > len(records)).cumsum() - 1
-        residual[network.tensor(wanted)] = record[network.tensor(slots[text[wanted]])]
+    parts = residual.split(np.bincount(step, minlength=len(records)).tolist())
+    for at, (record, part) in enumerate(zip(records, parts, strict=True)):
+        slots = (lengths > at).cumsum() - 1
+        torch.index_select(record, 0, network.tensor(slots[text[step == at]]), out=part)
     return to_states(network, residual, rows[text], step)
