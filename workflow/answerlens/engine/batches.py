@@ -31,7 +31,7 @@ def in_batches(costs: np.ndarray, budget: int, work: Callable[[slice], Result]) 
         even = left / math.ceil(left / budget)  # a small last batch would multiply slowly
         count = max(1, int(((totals <= budget) & (np.append(0, totals[:-1]) < even)).sum()))
         try:
-            with torch.no_grad():
+            with torch.inference_mode():
                 result = work(slice(start, start + count))
         except torch.OutOfMemoryError:
             if count == 1:

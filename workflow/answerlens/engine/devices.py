@@ -34,7 +34,7 @@ def _keep_freed_memory() -> None:
     if GLIBC:
         trim_threshold, mmap_max = -1, -4  # from malloc.h
         GLIBC.mallopt(mmap_max, 0)
-        GLIBC.mallopt(trim_threshold, 2**31 - 1)
+        GLIBC.mallopt(trim_threshold, -1)  # never
 
 
 def release_freed_memory() -> None:
