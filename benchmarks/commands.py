@@ -70,6 +70,8 @@ if __name__ == "__main__":
     parser.add_argument("config", type=Path)
     config = parser.parse_args().config
     settings = load_settings(read_yaml(config), str(config))
+    if not (settings.folder / "report.html").is_file():
+        parser.error(f"{settings.folder} is no finished run")
     model = settings.models_of("recall")[0]
     sum_up_rules(settings.folder / "benchmarks")
     with tempfile.TemporaryDirectory() as scratch:

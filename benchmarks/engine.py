@@ -8,22 +8,21 @@ Without --data, the shipped sample stands in for MuSeRC and CounterFact.
 
 import argparse
 import tempfile
-from pathlib import Path
 from statistics import median
 
 import inputs
 from answerlens.engine.devices import choose_device
-from harness import describe_machine, product_rate, row, timed
-from works import Bench, Work
+from harness import data_folder, prepare_machine, product_rate, row, timed
+from works import KINDS, Bench, Work
 
 TOLERANCE = {"float32": 2e-3, "float16": 0.1}
 REPEATS, ENOUGH_SECONDS = 3, 30  # a side that takes longer than that runs once
 
 
 def main(source: str, given: argparse.Namespace, device: str) -> None:
-    describe_machine("nnsight", device=device, dtype=given.dtype)
+    prepare_machine("nnsight", device=device, dtype=given.dtype)
     bench = Bench(source, given.data, device, given.dtype)
-    works = [work for work in bench.works() if given.only.lower() in work.name.lower()]
+    works = [work for kind in given.only for work in bench.works(kind)]
     stock = {} if given.faster_peer_only else {w.name: timed(w.theirs, device)[0] for w in works}
     bench.take_peer(faster=True)
     row("Work", "Time", "× nnsight", "× faster peer", "Rate", "GB, ours / peer", "Error")
@@ -58,12 +57,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--data", type=Path, help="a folder with muserc/ and counterfact/")
+    parser.add_argument("--data", type=data_folder, help="a folder with muserc/ and counterfact/")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--random-layers", type=int, help="in place of --model")
     parser.add_argument("--dtype", choices=TOLERANCE, default="float32")
-    parser.add_argument("--only", default="", help="a word of the works' names")
-    parser.add_argument("--faster-peer-only", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--faster-peer-only", action="store_true", help="skip plain nnsight")
     given, device = parser.parse_args(), choose_device()
     with tempfile.TemporaryDirectory() as folder:
         if given.random_layers:

@@ -1,5 +1,6 @@
 """Timing work, and the machine that does it."""
 
+import argparse
 import os
 import re
 import subprocess
@@ -13,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from answerlens.engine.devices import release_freed_memory
 from answerlens.engine.products import packed, product
+from answerlens.heap import keep_freed_memory, release_freed_memory
 
 # A child's peak memory starts at its parent's, so a small parent runs the command and asks.
 PEAK = """
@@ -82,10 +83,21 @@ def product_rate(device: str, dtype: str) -> float:
     return 10 * 2 * size**3 / seconds
 
 
-def describe_machine(*packages: str, device: str = "cpu", dtype: str = "float32") -> None:
+def prepare_machine(*packages: str, device: str = "cpu", dtype: str = "float32") -> None:
+    """Sets the process up as a model job's is, for the peer too, and prints what it runs on."""
+    if device == "cpu":
+        keep_freed_memory()
     name = torch.cuda.get_device_name() if device == "cuda" else f"{os.cpu_count()} cores"
     versions = ", ".join(f"{each} {version(each)}" for each in ("torch", "transformers", *packages))
     print(f"{name}, {product_rate(device, dtype) / 1e9:.0f} GFLOP/s in {dtype}; {versions}")
+
+
+def data_folder(path: str) -> Path:
+    """An argument's type."""
+    for name in ("muserc/train.jsonl", "counterfact/counterfact.json"):
+        if not Path(path, name).is_file():
+            raise argparse.ArgumentTypeError(f"{path} has no {name}")
+    return Path(path).resolve()
 
 
 def row(*cells: object) -> None:

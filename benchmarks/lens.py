@@ -19,7 +19,7 @@ from answerlens.lens.text import lens_text
 from answerlens.lens.training import Divergence, train_lens
 from answerlens.lens.tuned import TunedLens
 from answerlens.settings import LensTraining
-from harness import describe_machine, timed
+from harness import prepare_machine, timed
 
 STEPS, STEP_TOKENS, MOMENTUM = 50, 1024, 0.9
 RATES = (0.1, 0.3, 1.0, 3.0, 10.0)  # the published one is 1
@@ -52,7 +52,7 @@ def published_recipe(head, batches, rate):
 
 
 def main(source, files):
-    describe_machine()
+    prepare_machine()
     model = load_model(fetch_model(source), device="cpu")
     network, head = model.network, Head.of(model.network)
     held_out = lens_text(model, files, 1024, 0, held_out=True)

@@ -16,7 +16,7 @@ from answerlens.engine.prefixes import last_token_states
 from answerlens.hub.models import fetch_model
 from answerlens.settings import ANSWER_TOKENS
 from answerlens.subspaces.cosines import cosine_matrix
-from harness import row, timed
+from harness import data_folder, prepare_machine, row, timed
 
 QUESTIONS, QUERIES = 4, 512
 
@@ -37,10 +37,11 @@ def measure(source: str, data: Path, dtype: str) -> tuple[np.ndarray, np.ndarray
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("data", type=data_folder)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--dtype", default="bfloat16")
     given = parser.parse_args()
+    prepare_machine(device=choose_device())
     full, half = (measure(given.model, given.data, dtype) for dtype in ("float32", given.dtype))
     errors = np.linalg.norm(full[1] - half[1], axis=-1) / np.linalg.norm(full[1], axis=-1)
     cosines = [

@@ -18,7 +18,7 @@ import pandas as pd
 
 import made_up
 from answerlens.shipped import ROOT
-from harness import Cost, row, timed_command
+from harness import Cost, data_folder, row, timed_command
 
 MOST_TRACED, PAPERS_FACTS, PAPERS_QUESTIONS = 400, 16086, 217
 LIGHT = "join_models join_detectors compare_models count_selection describe_data record_settings"
@@ -92,7 +92,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("data", type=lambda path: Path(path).resolve())
+    parser.add_argument("data", type=data_folder)
     parser.add_argument(
         "--facts", type=int, nargs="+", default=[100, 400, 4000, PAPERS_FACTS, 10 * PAPERS_FACTS]
     )

@@ -24,6 +24,8 @@ from peer import Peer
 
 # The second paper's configuration, for one model. The tuned lens adds half as many points again.
 QUERIES, CURVES, ABLATIONS = 60142, 72000 * 3 // 2, 400
+COUNTS = {"generation": (16, 512), "curves": (8, 256), "ablation": (1, 3)}
+KINDS = ("states", *COUNTS, "recall")
 
 
 @dataclass
@@ -59,24 +61,25 @@ class Bench:
         self.peer.generate(warm_up, 2, 2)
         list(generate(self.network, warm_up, 2))
 
-    def works(self) -> Iterator[Work]:
-        """Small, then large."""
-        yield from (
-            self.states("MuSeRC questions", 1),
-            self.states("MuSeRC passages", 4 * self.scale),
-        )
-        yield from (self.states("short English", 10), self.states("one long passage", 1))
-        yield from (self.generation(count * self.scale) for count in (16, 512))
-        yield from (self.curves(count * self.scale) for count in (8, 256))
-        yield from (self.ablation(count * self.scale) for count in (1, 3))
-        yield self.recall(200 // self.scale)
+    def works(self, kind: str) -> Iterator[Work]:
+        """Of one of `KINDS`: small, then large."""
+        if kind == "states":
+            yield self.states("MuSeRC questions", 1)
+            yield self.states("MuSeRC passages", 4 * self.scale)
+            yield self.states("short English", 10)
+            yield self.states("one long passage", 1)
+        elif kind == "recall":
+            yield self.recall(200 // self.scale)
+        else:
+            yield from (getattr(self, kind)(count * self.scale) for count in COUNTS[kind])
 
     def states(self, kind: str, count: int) -> Work:
         texts = self.encode(inputs.answered(self.data, kind, count))
         shared = sum(map(len, texts)) / len(_prefix_lengths(texts))
+        name = kind if self.data else kind.replace("MuSeRC", "sample")
         batch = max(1, 2048 * self.scale**2 // max(map(len, texts)))
         return Work(
-            f"States, {kind}: {len(texts)} answers, sharing leaves 1 token in {shared:.1f}",
+            f"States, {name}: {len(texts)} answers, sharing leaves 1 token in {shared:.1f}",
             lambda: list(last_token_states(self.network, texts)),
             lambda: self.peer.states(texts, batch),
             lambda ours, theirs: max(relative_error(b.residual, theirs[b.row]) for b in ours),

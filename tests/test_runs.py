@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -92,8 +94,21 @@ def test_faults_are_named(run, finished):
         (lambda: answerlens.open_run(finished.folder), "no settings.json"),
         (lambda: answerlens.detect(finished.results, "a", model="tinny"), "nearest known one is"),
         (lambda: run.detect(["a", " "]), "Text 2 is empty"),
+        (lambda: run.detect(["a", float("nan")]), "Text 2 is not a string, but nan"),
         (lambda: run.detect("word " * 2000), "the model takes 1015"),
         (lambda: run.states("recall", [5000]), "row 5000"),
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_loading_a_model_leaves_the_callers_memory_returnable(finished):
+    code = """
+import sys, answerlens, numpy, psutil
+answerlens.open_run(sys.argv[1], "tiny").compute_states("a")
+before = psutil.Process().memory_info().rss
+numpy.ones(2**26)
+print(psutil.Process().memory_info().rss - before)
+"""
+    kept = subprocess.check_output([sys.executable, "-c", code, finished.results], text=True)
+    assert int(kept) < 2**27

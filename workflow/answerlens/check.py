@@ -5,13 +5,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from answerlens.inputs import require_own_files
+from answerlens.inputs import SOURCES, require_own_files
 from answerlens.preflight import Preflight, every_job
 from answerlens.settings import Settings
 from answerlens.subspaces.texts import build_texts
 from answerlens.survey import Survey
-
-NOT_YET = "  The data is not downloaded yet. The target `download_{}` fetches only that."
 
 
 def describe_run(settings: Settings, cluster: bool) -> Iterator[str]:
@@ -26,7 +24,7 @@ def describe_run(settings: Settings, cluster: bool) -> Iterator[str]:
             yield from _shown(sieve.counts(), text)
             yield f"  Requests to a rewriter: {survey.requests()}"
         else:
-            yield NOT_YET.format("muserc")
+            yield _not_yet(settings.subspaces.data)
     if settings.recall:
         yield f"Recall, on {', '.join(settings.models_of('recall'))}"
         if survey.queries:
@@ -37,12 +35,17 @@ def describe_run(settings: Settings, cluster: bool) -> Iterator[str]:
             if settings.recall.popularity.source == "wikipedia":
                 yield f"  Requests to Wikimedia: up to about {queries['subject'].nunique()}"
         else:
-            yield NOT_YET.format("counterfact")
+            yield _not_yet(settings.recall.data)
     preflight = Preflight(settings, every_job(settings), cluster, conda=False, survey=survey)
     for folder, needed in preflight.disk.items():
         yield f"Disk: about {needed / 1e6:,.0f} MB more in {folder}"
     preflight.insist()
     yield "Nothing is missing."
+
+
+def _not_yet(names: list[str]) -> str:
+    targets = " ".join(f"download_{name}" for name in names if name in SOURCES)
+    return f"  The data is not downloaded yet. The target `{targets}` fetches only that."
 
 
 def _shown(counts: pd.DataFrame, text: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 from answerlens.catalogue import FORMATS
 from answerlens.errors import InputError
 from answerlens.files import read_text, tidy
+from answerlens.heap import keep_freed_memory
 from answerlens.records import Record, Text, read_records
 from answerlens.runs import open_run
 
@@ -36,6 +37,7 @@ def detect_lines(
         raise InputError(
             f"--plot takes up to {MOST_PLOTTED} prompts, and a .png, .pdf or .svg file."
         )
+    keep_freed_memory()
     run = open_run(folder, model)
     found = run.detect(prompts)
     if as_json:

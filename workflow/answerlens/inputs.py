@@ -16,13 +16,13 @@ def downloaded(settings: Settings, source: str) -> list[Path]:
     return [Path(settings.downloads, source, Path(member).name) for member in members]
 
 
-def data_files(settings: Settings, names: Sequence[str], source: str) -> list[Path]:
+def data_files(settings: Settings, names: Sequence[str]) -> list[Path]:
     """The files that `names` mean, but for the shipped sample."""
     return [
         path
         for name in names
         if name != "sample"
-        for path in (downloaded(settings, name) if name == source else [Path(name)])
+        for path in (downloaded(settings, name) if name in SOURCES else [Path(name)])
     ]
 
 

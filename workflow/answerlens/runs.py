@@ -1,6 +1,6 @@
 """A finished run, for notebooks and `answerlens detect`. docs/python.md has examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -130,12 +130,15 @@ class Run:
 
 def _listed(texts: Texts) -> list[str]:
     """Without white space at their ends, which would become a token."""
-    listed = [text.strip() for text in ([texts] if isinstance(texts, str) else texts)]
-    if not listed or not all(listed):
-        raise InputError(
-            f"Text {listed.index('') + 1} is empty." if listed else "There is no text."
-        )
-    return listed
+    listed = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else list(texts)
+    if not listed:
+        raise InputError("There is no text.")
+    for number, text in enumerate(listed, 1):
+        if not isinstance(text, str):
+            raise InputError(f"Text {number} is not a string, but {repr(text)[:40]}.")
+        if not text.strip():
+            raise InputError(f"Text {number} is empty.")
+    return [text.strip() for text in listed]
 
 
 def _of_rows(table: pd.DataFrame, rows: ArrayLike | None) -> pd.DataFrame:

@@ -25,14 +25,14 @@ class Survey:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
-    def _files(self, names: list[str], source: str, sample: Path) -> list[Path]:
-        files = data_files(self.settings, names, source) + [sample] * ("sample" in names)
+    def _files(self, names: list[str], sample: Path) -> list[Path]:
+        files = data_files(self.settings, names) + [sample] * ("sample" in names)
         return files if all(path.exists() for path in files) else []
 
     @cached_property
     def questions(self) -> Sieve | None:
         study = self.settings.subspaces
-        if not (study and (files := self._files(study.data, "muserc", SAMPLE_QUESTIONS))):
+        if not (study and (files := self._files(study.data, SAMPLE_QUESTIONS))):
             return None
         answers = read_questions(files)
         return select_questions(answers, study.selection, study.limit, self.settings.seed)
@@ -41,7 +41,7 @@ class Survey:
     def queries(self) -> tuple[pd.DataFrame, pd.DataFrame] | None:
         """With the counts of the selection."""
         study = self.settings.recall
-        if not (study and (files := self._files(study.data, "counterfact", SAMPLE_FACTS))):
+        if not (study and (files := self._files(study.data, SAMPLE_FACTS))):
             return None
         relations = read_templates(study.templates)
         facts = read_facts(files, relations)

@@ -3,7 +3,7 @@
 
 rule build_queries:
     input:
-        data_files(RECALL.data, "counterfact"),
+        data_files(RECALL.data),
     output:
         queries=OUT / "recall/queries.tsv",
         counts=OUT / "recall/tables/selection.tsv",

@@ -7,7 +7,7 @@ LENS_METHOD = 1 if SETTINGS.lens_training.text else 2
 rule train_lens:
     input:
         unpack(model_files),
-        text=data_files(SETTINGS.lens_training.text, "wikitext"),
+        text=data_files(SETTINGS.lens_training.text),
     output:
         OUT / "models/{model}/lens/config.json",
         OUT / "models/{model}/lens/params.pt",
@@ -33,7 +33,7 @@ rule score_lens:
     input:
         unpack(model_files),
         lens=lens_files,
-        text=data_files(SETTINGS.lens_training.text, "wikitext"),
+        text=data_files(SETTINGS.lens_training.text),
     output:
         OUT / "recall/{model}/tables/lens_kl.tsv",
     log:

@@ -3,7 +3,7 @@
 
 rule select_questions:
     input:
-        data_files(SUBSPACES.data, "muserc"),
+        data_files(SUBSPACES.data),
     output:
         answers=OUT / "subspaces/questions/selected.tsv",
         counts=OUT / "subspaces/questions/selected_counts.tsv",

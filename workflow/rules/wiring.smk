@@ -52,9 +52,9 @@ def results(study, required=False):
     return [OUT / path for path in catalogue.results_of(SETTINGS, study)]
 
 
-def data_files(names, source):
+def data_files(names):
     """The sample is no input, as a reinstall would make it look new: see `sample_hash`."""
-    return inputs.data_files(SETTINGS, names, source)
+    return inputs.data_files(SETTINGS, names)
 
 
 def sample_hash(names, file):

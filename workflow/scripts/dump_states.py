@@ -1,3 +1,4 @@
+from answerlens.engine.devices import claim_device
 from answerlens.engine.loading import load_model
 from answerlens.hub.models import Checkpoint
 from answerlens.jobs import job
@@ -6,11 +7,12 @@ from answerlens.subspaces.dump import dump_states
 from answerlens.tables import read_table
 
 with job(snakemake.log[0]):
+    device = claim_device(snakemake.resources.device)
     checkpoint = Checkpoint.load(snakemake.input.checkpoint)
     model = load_model(
         checkpoint,
         **snakemake.params.model,
-        device=snakemake.resources.device,
+        device=device,
         random_seed=snakemake.params.random_seed,
     )
     shard = int(snakemake.wildcards.shard)

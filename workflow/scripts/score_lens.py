@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from answerlens.engine.devices import claim_device
 from answerlens.engine.loading import load_model
 from answerlens.hub.models import Checkpoint
 from answerlens.jobs import job
@@ -10,8 +11,9 @@ from answerlens.lens.tuned import TunedLens
 from answerlens.tables import write_results
 
 with job(snakemake.log[0]):
+    device = claim_device(snakemake.resources.device)
     checkpoint = Checkpoint.load(snakemake.input.checkpoint)
-    model = load_model(checkpoint, **snakemake.params.model, device=snakemake.resources.device)
+    model = load_model(checkpoint, **snakemake.params.model, device=device)
     lens = TunedLens.load(Path(snakemake.input.lens[0]).parent, checkpoint, Head.of(model.network))
     text = lens_text(
         model, snakemake.input.text, snakemake.params.tokens, snakemake.params.seed, held_out=True

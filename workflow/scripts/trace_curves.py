@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from answerlens.engine.devices import choose_device
+from answerlens.engine.devices import claim_device
 from answerlens.hub.models import Checkpoint
 from answerlens.jobs import job
 from answerlens.lens.head import Head
@@ -9,7 +9,7 @@ from answerlens.recall.tracing import trace_curves
 from answerlens.tables import read_table
 
 with job(snakemake.log[0]):
-    head = Head.load(snakemake.input.head, choose_device(snakemake.resources.device))
+    head = Head.load(snakemake.input.head, claim_device(snakemake.resources.device))
     lens = None
     if snakemake.input.lens:
         checkpoint = Checkpoint.load(snakemake.input.checkpoint)

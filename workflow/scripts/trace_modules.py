@@ -1,11 +1,11 @@
-from answerlens.engine.devices import choose_device
+from answerlens.engine.devices import claim_device
 from answerlens.jobs import job
 from answerlens.lens.head import Head
 from answerlens.recall.tracing import trace_modules
 from answerlens.tables import read_table
 
 with job(snakemake.log[0]):
-    head = Head.load(snakemake.input.head, choose_device(snakemake.resources.device))
+    head = Head.load(snakemake.input.head, claim_device(snakemake.resources.device))
     trace_modules(
         read_table(snakemake.input.pairs), snakemake.input.states, head, snakemake.output[0]
     )

@@ -1,16 +1,14 @@
 """Where a model job computes."""
 
-import ctypes
 import os
-import platform
 
 import torch
 
 from answerlens.errors import InputError
+from answerlens.heap import keep_freed_memory
 
 # Slurm sets these only in a job that holds a GPU.
 SLURM_GPU_VARIABLES = ("SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
-GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def choose_device(wanted: str = "auto") -> str:
@@ -24,22 +22,14 @@ def choose_device(wanted: str = "auto") -> str:
             f"{reason}, but torch {torch.__version__} finds no CUDA device. Install a CUDA build "
             "of torch that fits the node's driver (docs/cluster.md), or set `device: cpu`."
         )
-    _keep_freed_memory()
     return "cpu"
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands each large freed tensor back to the kernel, and the next one faults in page by
-    page, which can take half of a run. This makes it reuse them, as CUDA's allocator does."""
-    if GLIBC:
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
-        GLIBC.mallopt(mmap_max, 0)
-        GLIBC.mallopt(trim_threshold, -1)  # never
-
-
-def release_freed_memory() -> None:
-    if GLIBC:
-        GLIBC.malloc_trim(0)
+def claim_device(wanted: str) -> str:
+    """`choose_device`, for a process that is ours alone."""
+    if (device := choose_device(wanted)) == "cpu":
+        keep_freed_memory()
+    return device
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

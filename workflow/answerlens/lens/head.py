@@ -72,11 +72,14 @@ class Head:
             "layers": self.layers,
         }
         with writing(path) as partial:
+            partial.touch()
+            usual = partial.stat().st_mode  # safetensors would let only the owner read it
             save_file(
                 {name: tensor.cpu().contiguous() for name, tensor in tensors.items()},
                 partial,
                 {"format_version": str(FORMAT_VERSION), "head": json.dumps(notes)},
             )
+            partial.chmod(usual)
 
     @classmethod
     def load(cls, path: str | Path, device: str = "cpu") -> "Head":
