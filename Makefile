@@ -1,18 +1,37 @@
+# Any Python will do here: it only installs uv, which finds or fetches the one in .python-version.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+UV := .venv-uv/bin/uv
+VERSION := $(shell cat .python-version)
+INSTALL := $(UV) pip install --quiet --python $(VENV) --constraints constraints.txt
+PAPER := $(UV) pip install --quiet --python .venv-paper --constraints .venv-paper/constraints.txt
 
-.PHONY: install install-quantized demo test lint
+.PHONY: install install-quantized install-paper demo test lint
 
-install: .venv/installed
+$(UV):
+	$(PYTHON) -m venv --clear .venv-uv
+	.venv-uv/bin/python -m pip install --quiet --constraint constraints.txt uv
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test,lint]'
+install: $(VENV)/installed-$(VERSION)
+
+$(VENV)/installed-$(VERSION): pyproject.toml constraints.txt | $(UV)
+	$(BIN)/python --version 2>&1 | grep -q '^Python $(VERSION)\.' || $(UV) venv --quiet --clear --seed $(VENV)
+	$(INSTALL) --editable '.[test,lint]'
 	touch $@
 
-# The `quantized` extra by name, so that pip keeps the Slurm plugin: see docs/quantized.md.
+# By name: gptqmodel asks for a newer `packaging` than Snakemake does, which runs with it all the same.
 install-quantized: install
-	$(BIN)/python -m pip install --no-warn-conflicts accelerate==1.16.0 gptqmodel==7.6.0 optimum==2.3.1
+	$(INSTALL) accelerate gptqmodel optimum
+
+# An environment of its own, with the tested versions of all that it does not hold back.
+# auto-gptq comes last, as its setup imports torch.
+install-paper: | $(UV)
+	$(UV) venv --quiet --clear --seed .venv-paper
+	sed -n 's/^\([a-z-]*\)==.*/^\1==/p' envs/paper-stack.txt | grep -v -f - constraints.txt \
+		| cat - envs/paper-stack.txt > .venv-paper/constraints.txt
+	$(PAPER) --requirements envs/paper-stack.txt --editable .
+	$(PAPER) --no-build-isolation auto-gptq==0.7.1
 
 demo: install
 	$(BIN)/answerlens demo

@@ -2,24 +2,24 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - accelerate==1.16.0
-      - gptqmodel==7.6.0
+      - gptqmodel==7.7.0
       - h5py==3.16.0
       - huggingface-hub==2.9.0
-      - numpy==2.2.6  # gptqmodel allows no other
+      - numpy==2.6.0
       - optimum==2.3.1
       - pandas==3.1.2
       - protobuf==7.37.1
       - pydantic==2.14.4
       - pyyaml==6.0.5
-      - regex==2026.12.32
+      - regex==2027.1.3
       - safetensors==0.8.0
       - sentencepiece==0.2.3
       - tokenizers==0.23.3
-      - torch==2.13.0
+      - torch==2.16.0
       - tqdm==4.70.2
       - transformers==5.27.1
       - webencodings==0.6.1

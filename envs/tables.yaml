@@ -2,7 +2,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - h5py==3.16.0
@@ -11,19 +11,19 @@ dependencies:
       - jinja2==3.1.6
       - lightgbm==4.7.0
       - matplotlib==3.11.2
-      - numpy==2.4.6
+      - numpy==2.6.0
       - openai==3.77.0
       - openpyxl==3.1.5
       - pandas==3.1.2
       - pooch==1.9.0
       - pydantic==2.14.4
       - pyyaml==6.0.5
-      - regex==2026.12.32
+      - regex==2027.1.3
       - requests==2.34.2
       - rouge-score==0.1.2
       - safetensors==0.8.0
-      - scikit-learn==1.9.1
-      - scipy==1.17.1
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
       - tenacity==9.2.1
       - tokenizers==0.23.3
       - tqdm==4.70.2

@@ -19,12 +19,6 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 FILES = {file.stem: yaml.safe_load(file.read_text()) for file in (ROOT / "envs").glob("*.yaml")}
 environments = pytest.mark.parametrize("name", sorted(FILES))
 
-# Where an environment may leave constraints.txt. gptqmodel pins NumPy, and the paper's libraries
-# need transformers 4, which holds the other two back.
-OWN_VERSIONS = {
-    "models": {"numpy"},
-    "paper-stack": {"transformers", "tokenizers", "huggingface-hub"},
-}
 # transformers imports these for a checkpoint that has only tokenizer.model.
 UNSEEN = {"sentencepiece", "protobuf"}
 
@@ -46,7 +40,7 @@ def pins_of(name):
 
 TESTED = pins((ROOT / "constraints.txt").read_text().splitlines())
 RANGES = requirements(PROJECT["dependencies"])
-EXTRA = pins(PROJECT["optional-dependencies"]["quantized"])
+EXTRA = {name: TESTED[name] for name in requirements(PROJECT["optional-dependencies"]["quantized"])}
 
 
 @cache
@@ -92,13 +86,14 @@ def test_the_tested_versions_are_in_the_packages_ranges():
 def test_versions_are_the_tested_ones(name):
     own = pins_of(name)
     differing = {each for each in own.keys() & TESTED.keys() if own[each] != TESTED[each]}
-    assert differing == OWN_VERSIONS.get(name, set())
+    assert differing == set()
     assert [each for each in own.keys() & RANGES.keys() if own[each] not in RANGES[each]] == []
 
 
 @environments
 def test_an_environment_needs_only_conda_forge_and_the_oldest_python(name):
     oldest = PROJECT["requires-python"].removeprefix(">=")
+    assert oldest == (ROOT / ".python-version").read_text().strip()
     assert FILES[name]["channels"] == ["conda-forge"]
     assert f"python={oldest}" in FILES[name]["dependencies"]
     assert "answerlens" not in pins_of(name)
@@ -130,14 +125,13 @@ def test_model_jobs_have_todays_quantization_libraries():
     assert set(EXTRA) == {name for names in quantized.TODAYS_LIBRARIES.values() for name in names}
 
 
-def test_the_papers_stack_has_all_of_the_package_and_its_own_libraries():
-    own = pins_of("paper-stack")
-    libraries = {name for names in quantized.PAPERS_LIBRARIES.values() for name in names}
-    assert set(own) >= set(RANGES) | libraries
+def test_the_papers_stack_is_in_the_packages_ranges():
+    lines = (ROOT / "envs/paper-stack.txt").read_text().splitlines()
+    own = pins(line.partition("#")[0].strip() for line in lines)
+    assert [each for each in own.keys() & RANGES.keys() if own[each] not in RANGES[each]] == []
     assert "gptqmodel" not in own  # transformers would prefer it
 
 
-def test_the_message_the_makefile_and_the_manual_install_the_extra():
+def test_the_message_and_the_manual_install_the_extra():
     assert pins(word for word in quantized.INSTALL.split() if "==" in word) == EXTRA
-    for file in ("Makefile", "docs/quantized.md"):
-        assert quantized.INSTALL in (ROOT / file).read_text()
+    assert quantized.INSTALL in (ROOT / "docs/quantized.md").read_text()

@@ -200,9 +200,8 @@ def test_the_papers_stack_is_pointed_to_its_environment(monkeypatch):
     monkeypatch.setattr(quantized, "_on_papers_stack", lambda: True)
     monkeypatch.setattr(quantized, "_installed", lambda name: name != "autoawq")
     quantized.require_library({"quantization_config": {"quant_method": "gptq"}})
-    with pytest.raises(InputError, match=r"not installed: autoawq\..*paper-stack\.yaml"):
+    with pytest.raises(InputError, match=r"not installed: autoawq\..*make install-paper"):
         quantized.require_library({"quantization_config": {"quant_method": "awq"}})
-    assert quantized.PAPERS_ENVIRONMENT.is_file()
 
 
 @pytest.mark.parametrize(

@@ -63,4 +63,4 @@ def _aligned(found: pd.DataFrame) -> Iterator[str]:
     }
     widths = [max(len(name), column.str.len().max()) for name, column in cells.items()]
     for row in [cells, *zip(*cells.values(), strict=True)]:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+        yield "  ".join(map(str.ljust, row, widths, strict=False)).rstrip()

@@ -33,7 +33,7 @@ def download(
             with zipfile.ZipFile(file) as archive:
                 for member, partial in zip(members, partials, strict=True):
                     partial.write_bytes(archive.read(member))
-        except (zipfile.BadZipFile, KeyError):
+        except zipfile.BadZipFile, KeyError:
             raise InputError(
                 f"{' or '.join(urls)}: not a zip that holds {', '.join(members)}. "
                 "Under `sources`, name a copy that is laid out like the published file."

@@ -7,14 +7,12 @@ import re
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from answerlens.errors import InputError
 
-Entry = TypeVar("Entry")
 
-
-def read_journal(path: Path, parse: Callable[[dict[str, Any]], Entry]) -> list[Entry]:
+def read_journal[Entry](path: Path, parse: Callable[[dict[str, Any]], Entry]) -> list[Entry]:
     """What `parse` makes of each record; it raises ValueError to say what is wrong with one.
 
     A missing file is empty, and a last line that a kill tore is skipped. Nothing is written.

@@ -93,7 +93,7 @@ class LiveModel:
         rows = self.head.unembedding[answers["token"].tolist(), :TOKEN_COORDINATES].cpu().numpy()
         return features(curves.arrays, rows, answers["token_text"], answers["prompt"])
 
-    def present_to(self, detector: "Detector") -> None:
+    def present_to(self, detector: Detector) -> None:
         """Raises InputError unless the detector was trained on this model."""
         residual = self.states([detector.witness_prompt]).residual[0]
         state = unit_scale(residual[probe_point(len(residual))])

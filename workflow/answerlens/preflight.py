@@ -40,7 +40,7 @@ class Preflight:
         jobs: Sequence[Job],
         cluster: bool,
         conda: bool,
-        survey: "Survey | None" = None,
+        survey: Survey | None = None,
     ) -> None:
         self.settings, self.jobs, self.cluster, self.conda = settings, jobs, cluster, conda
         self.problems: list[str] = []

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
@@ -43,11 +43,7 @@ class Record(BaseModel):
         return given
 
 
-Flat = TypeVar("Flat", bound=Record)
-Nested = TypeVar("Nested", bound=Record)
-
-
-def read_records(
+def read_records[Flat: Record, Nested: Record](
     path: str | Path, flat: type[Flat], nested: type[Nested], mark: str
 ) -> Iterator[tuple[str, Flat | Nested]]:
     """Each record, after the words that say where it stands. One is `nested` if its key `mark`

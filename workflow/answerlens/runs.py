@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Texts = str | Sequence[str]
 
 
-def open_run(folder: str | Path, model: str | None = None) -> "Run":
+def open_run(folder: str | Path, model: str | None = None) -> Run:
     """`folder` is such as `results/demo`. Name the `model` where a study has several."""
     return Run(Path(folder).expanduser(), model)
 
@@ -103,7 +103,7 @@ class Run:
         return shown.assign(p_hallucination=np.where(silent, 1, detector.probability(features)))
 
     @cached_property
-    def _detector(self) -> "Detector":
+    def _detector(self) -> Detector:
         from answerlens.recall.detection.detector import Detector
 
         about = self._file(f"recall/{self.model('recall')}/detector/about.json")
@@ -111,7 +111,7 @@ class Run:
         self._live("recall").present_to(detector)
         return detector
 
-    def _live(self, study: str) -> "LiveModel":
+    def _live(self, study: str) -> LiveModel:
         name = self.model(study)
         if study not in self._loaded:
             from answerlens.live import LiveModel

@@ -16,7 +16,7 @@ class Size:
     vocabulary: int
 
     @classmethod
-    def of(cls, config: Mapping[str, Any]) -> "Size":
+    def of(cls, config: Mapping[str, Any]) -> Size:
         config = config.get("text_config") or config
         layers = config.get("num_hidden_layers") or config.get("n_layer") or 0
         width = config.get("hidden_size") or config.get("n_embd") or 0

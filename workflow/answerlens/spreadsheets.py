@@ -121,7 +121,7 @@ def _sheets(path: str | Path) -> Mapping[str, Rows]:
         book = openpyxl.load_workbook(path, data_only=True)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
+    except zipfile.BadZipFile, KeyError, ValueError, SyntaxError:
         raise InputError(f"{path}: not an xlsx workbook, or one with a password.") from None
 
     def rows(sheet: Any) -> Rows:

@@ -1,13 +1,11 @@
 """Checking users' values against a schema, with one plain line for each fault."""
 
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
 
 from answerlens.errors import InputError
-
-Value = TypeVar("Value")
 
 MOST_FAULTS_SHOWN = 10
 
@@ -34,7 +32,7 @@ def unknown(what: str, name: str, known: list[str]) -> str:
     return f"unknown {what} '{name}'{hint}"
 
 
-def validate(schema: TypeAdapter[Value], given: Any, place: str) -> Value:
+def validate[Value](schema: TypeAdapter[Value], given: Any, place: str) -> Value:
     """`place` says where `given` came from."""
     try:
         return schema.validate_python(given)

@@ -85,5 +85,5 @@ class Vocabulary:
             partial.write_text(json.dumps(parts), encoding="utf-8")
 
     @classmethod
-    def load(cls, path: str | Path) -> "Vocabulary":
+    def load(cls, path: str | Path) -> Vocabulary:
         return cls(**read_json(path))

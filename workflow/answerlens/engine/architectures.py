@@ -99,7 +99,7 @@ def _llama(model: Any, capped: bool = False) -> Network:
     return _network(
         model,
         embed=lambda tokens, _: body.embed_tokens(tokens),
-        blocks=list(map(block, body.layers, kinds)),
+        blocks=list(map(block, body.layers, kinds, strict=False)),
         final_norm=body.norm,
     )
 

@@ -86,7 +86,7 @@ def _masked(block: Block, tail: Tensor, q: Tensor, k: Tensor, v: Tensor) -> Tens
         return product(torch.softmax(scores, -1, out=scores), v.contiguous().T)
 
     if len(q) == 1 and len(tail) * k.shape[2] >= LARGE and suits(q):
-        return torch.stack(list(map(one_head, q[0] * scale, k[0], v[0])))[None]
+        return torch.stack(list(map(one_head, q[0] * scale, k[0], v[0], strict=False)))[None]
     if block.cap:
         return masked(q @ k.mT * scale).softmax(-1, dtype=torch.float32).to(v.dtype) @ v
     return scaled_dot_product_attention(q, k, v, pad(tail, (unmasked, 0)), scale=scale)
@@ -107,18 +107,18 @@ def _pair_by_pair(network: Network, runs: Sequence[Run]) -> Mix:
     with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
         shape = (len(lengths), keys * network.key_heads)
         pattern = torch.sparse_csr_tensor(offsets, columns, torch.zeros(len(row)), shape)
-    by_row = partial(torch.segment_reduce, offsets=offsets, unsafe=True)
 
     def one_copy(block: Block, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         q, k, v = (part.flatten(0, 1) for part in (q, k[:keys], v[:keys]))
         scores = torch.sparse.sampled_addmm(pattern, q, k.T, alpha=_scale(block, q)).values()
         scores = capped(scores, block.cap)
-        weights = scores.sub_(by_row(scores, "max").index_select(0, rows)).exp_()
+        peaks = scores.new_full([len(lengths)], -torch.inf).scatter_reduce_(0, rows, scores, "amax")
+        weights = scores.sub_(peaks.index_select(0, rows)).exp_()
         mixed = embedding_bag(columns, v, offsets[:-1], mode="sum", per_sample_weights=weights)
-        return mixed.div_(by_row(weights, "sum")[:, None])
+        return mixed.div_(peaks.zero_().scatter_add_(0, rows, weights)[:, None])
 
     def mix(block: Block, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        mixed = list(map(partial(one_copy, block), q, k, v))
+        mixed = list(map(partial(one_copy, block), q, k, v, strict=False))
         return (torch.cat(mixed) if len(mixed) > 1 else mixed[0]).view(q.shape)
 
     return mix

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -10,8 +9,6 @@ import torch
 from answerlens.engine.network import Network
 from answerlens.errors import InputError
 from answerlens.progress import log
-
-Result = TypeVar("Result")
 
 BATCH_TOKENS = 8192
 CPU_PASS_TOKENS = 1536  # more would push one block's activations out of the cache
@@ -22,7 +19,9 @@ def pass_budget(network: Network, batch_tokens: int) -> int:
     return min(batch_tokens, CPU_PASS_TOKENS) if network.device.type == "cpu" else batch_tokens
 
 
-def in_batches(costs: np.ndarray, budget: int, work: Callable[[slice], Result]) -> Iterator[Result]:
+def in_batches[Result](
+    costs: np.ndarray, budget: int, work: Callable[[slice], Result]
+) -> Iterator[Result]:
     """Calls `work` on consecutive slices of the items. A slice costs at most `budget` unless it is
     a single item."""
     start, left = 0, int(costs.sum())

@@ -16,7 +16,6 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from answerlens.errors import InputError
-from answerlens.shipped import ROOT
 
 TODAYS_LIBRARIES = {
     "gptq": ("gptqmodel", "optimum", "accelerate"),
@@ -26,11 +25,9 @@ PAPERS_LIBRARIES = {
     "gptq": ("auto-gptq", "optimum", "accelerate"),
     "awq": ("autoawq", "accelerate"),
 }
-PAPERS_ENVIRONMENT = ROOT / "envs/paper-stack.yaml"
-# The `quantized` extra, by name. gptqmodel pins a NumPy that the Slurm plugin rules out, though the
-# plugin runs with it. Asked for the extra, pip would settle that with an old plugin. Asked for
-# these alone, it keeps the plugin, and only warns.
-INSTALL = "pip install --no-warn-conflicts accelerate==1.16.0 gptqmodel==7.6.0 optimum==2.3.1"
+# The `quantized` extra, by name. gptqmodel asks for a `packaging` that Snakemake rules out, though
+# Snakemake runs with it. Asked for these alone, pip leaves Snakemake's wishes out of it.
+INSTALL = "pip install --no-warn-conflicts accelerate==1.16.0 gptqmodel==7.7.0 optimum==2.3.1"
 
 
 def require_library(config: Mapping[str, Any]) -> None:
@@ -48,7 +45,7 @@ def require_library(config: Mapping[str, Any]) -> None:
         f"{', '.join(missing)}. Run `{shlex.quote(sys.executable)} -m {INSTALL}`."
     )
     if papers_stack:
-        message += f" That brings transformers 5. To stay with 4, use {PAPERS_ENVIRONMENT}."
+        message += " That brings transformers 5. To stay with 4, run `make install-paper`."
     raise InputError(message)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 
 import numpy as np
 from torch import Tensor
@@ -14,7 +13,8 @@ Tokens = Sequence[int]
 
 
 def shared_length(first: Tokens, second: Tokens) -> int:
-    return len(commonprefix([list(first), list(second)]))  # noqa: RUF071
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Tree:
     position: np.ndarray  # [new nodes]
 
     @classmethod
-    def grow(cls, stems: Sequence[np.ndarray | int], lengths: Sequence[int], known: int) -> "Tree":
+    def grow(cls, stems: Sequence[np.ndarray | int], lengths: Sequence[int], known: int) -> Tree:
         """Each text starts with a stem, and has new nodes from there to its length. A stem is an
         array of known nodes, or the number of nodes shared with the text before."""
         paths = np.full((len(lengths), max(lengths)), -1)
@@ -49,7 +49,7 @@ class Tree:
         """Each text's last node, counted among the new ones."""
         return self.paths[np.arange(len(self.paths)), self.lengths - 1] - self.known
 
-    def extended(self, texts: np.ndarray) -> "Tree":
+    def extended(self, texts: np.ndarray) -> Tree:
         """Some of the texts, each with one new node. All present nodes become known."""
         known, lengths, each = (
             self.known + len(self.text),

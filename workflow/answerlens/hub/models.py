@@ -41,10 +41,10 @@ class Checkpoint:
             partial.write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")
 
     @classmethod
-    def load(cls, path: str | Path) -> "Checkpoint":
+    def load(cls, path: str | Path) -> Checkpoint:
         try:
             return cls(**json.loads(read_text(path)))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError(f"{path}: not a model's record. Delete it and run again.") from None
 
 
@@ -180,7 +180,7 @@ def _lack(folder: Path) -> str | None:
     for index in _matching(weights, "*.index.json"):
         try:
             shards = set(json.loads(read_text(folder / index))["weight_map"].values())
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return f"a readable {index}"
         return min((shard for shard in shards if not (folder / shard).is_file()), default=None)
     return "the index of its shards" if _matching(weights, "*-of-0*") else None

@@ -32,7 +32,7 @@ class Head:
     layers: int  # of the model below it
 
     @classmethod
-    def of(cls, network: Network) -> "Head":
+    def of(cls, network: Network) -> Head:
         """Families store a norm's gain in different ways, so it is read off what the norm does."""
         unembedding = network.unembed.weight.detach().float()
         norm, ones = deepcopy(network.final_norm).float(), torch.ones_like(unembedding[0])
@@ -82,7 +82,7 @@ class Head:
             partial.chmod(usual)
 
     @classmethod
-    def load(cls, path: str | Path, device: str = "cpu") -> "Head":
+    def load(cls, path: str | Path, device: str = "cpu") -> Head:
         with safe_open(path, "pt", device=device) as file:
             tensors = map(file.get_tensor, ("gain", "shift", "unembedding"))
             return cls(*tensors, **json.loads(file.metadata()["head"]))

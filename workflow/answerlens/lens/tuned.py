@@ -37,7 +37,7 @@ class TunedLens:
 
     def translate(self, states: Tensor) -> Tensor:
         """Of the blocks' inputs, [n, L, d]."""
-        changes = map(product, states.unbind(1), self.weight, self.bias)
+        changes = map(product, states.unbind(1), self.weight, self.bias, strict=False)
         return states + torch.stack(list(changes), dim=1)
 
     def save(self, folder: str | Path, checkpoint: Checkpoint, head: Head) -> None:
@@ -62,7 +62,7 @@ class TunedLens:
             partial.write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: str | Path, checkpoint: Checkpoint, head: Head) -> "TunedLens":
+    def load(cls, folder: str | Path, checkpoint: Checkpoint, head: Head) -> TunedLens:
         """Refuses a lens that was made for another model."""
         config = read_json(Path(folder, "config.json"))
         try:

@@ -39,7 +39,7 @@ class Measurements:
     attributes: Mapping[str, str]
 
     @classmethod
-    def load(cls, path: str | Path) -> "Measurements":
+    def load(cls, path: str | Path) -> Measurements:
         with open_hdf5(path) as file:
             names: list[str] = []
             file.visit(names.append)

@@ -138,7 +138,7 @@ def _resolve(wikimedia: Wikimedia, url: str, subjects: list[str]) -> dict[str, s
     answer = wikimedia.get(url, params)
     try:
         return {subject: _article(_as_sent(subject), answer.body["query"]) for subject in subjects}
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise answer.unexpected() from None
 
 
@@ -170,5 +170,5 @@ def _count_views(wikimedia: Wikimedia, url: str, title: str, year: int) -> int:
         return 0
     try:
         return sum(int(month["views"]) for month in answer.body["items"])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise answer.unexpected() from None

@@ -31,7 +31,7 @@ class Stopped(openai.OpenAIError):
 class Chat:
     """One client for all threads. Once `stop` is set it sends nothing more, not even a retry."""
 
-    def __init__(self, rewriter: "Rewriter", stop: threading.Event) -> None:
+    def __init__(self, rewriter: Rewriter, stop: threading.Event) -> None:
         self.rewriter, self.stop = rewriter, stop
         url = _base_url(rewriter)
         self.server = _origin(url)
@@ -71,7 +71,7 @@ class Chat:
             text = choice["message"].get("content") or choice["message"].get("refusal") or ""
             if not isinstance(text, str):
                 raise TypeError
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             raise InputError(
                 f"{self.server} sent no chat completion, but: {self._quote(response.text)} "
                 "Check base_url, which usually ends in /v1."
@@ -92,7 +92,7 @@ class Chat:
             if not unlisted and "Missing scopes" not in error.message:
                 raise self._explain(error) from None
             served = []
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             served = []
         model = self.rewriter.model
         if not served:
@@ -147,7 +147,7 @@ class Chat:
         return " ".join("[key]" if re.search(r"\bsk-|\*{3}", w) else w for w in words)[:300]
 
 
-def _base_url(rewriter: "Rewriter") -> str:
+def _base_url(rewriter: Rewriter) -> str:
     if rewriter.base_url:
         return rewriter.base_url
     # To follow the variable would send the data where the configuration does not say. To ignore it

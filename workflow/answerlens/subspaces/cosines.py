@@ -24,7 +24,7 @@ class Question:
     cosine: np.ndarray  # [layers, n, n]
 
     @classmethod
-    def of(cls, answers: pd.DataFrame, cosine: np.ndarray) -> "Question":
+    def of(cls, answers: pd.DataFrame, cosine: np.ndarray) -> Question:
         return cls(
             answers["passage"].iloc[0],
             answers["question"].iloc[0],

@@ -29,7 +29,7 @@ class Means:
     null: np.ndarray  # [SHUFFLES, CATEGORIES], averaged over questions too
 
     @classmethod
-    def of(cls, questions: Sequence[Question], variant: str, seed: int) -> "Means":
+    def of(cls, questions: Sequence[Question], variant: str, seed: int) -> Means:
         rng = np.random.default_rng(seed)
         observed, one_shuffle, null = [], [], np.zeros((SHUFFLES, len(CATEGORIES)))
         for question in questions:

@@ -21,7 +21,7 @@ class Reply:
     options: Mapping[str, Any]
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Reply":
+    def from_record(cls, record: dict[str, Any]) -> Reply:
         for name in ("model", "prompt", "reply"):
             if not isinstance(record.get(name), str):
                 raise ValueError(f'"{name}" is missing or is not a text')

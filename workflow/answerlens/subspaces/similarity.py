@@ -32,7 +32,7 @@ class Pairs:
     cosine: np.ndarray  # [layers, n, n]
 
     @classmethod
-    def of(cls, question: Question, variant: str) -> "Pairs":
+    def of(cls, question: Question, variant: str) -> Pairs:
         take = question.original | (variant != "originals")
         family = question.family[take]
         if variant == "paper":

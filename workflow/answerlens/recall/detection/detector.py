@@ -41,7 +41,7 @@ class Detector:
         raise InputError(f"The detector is refused: {fault}. Run the workflow to train another.")
 
     @classmethod
-    def load(cls, folder: Path) -> "Detector":
+    def load(cls, folder: Path) -> Detector:
         about = read_json(folder / "about.json")
         if about.pop("format_version") > FORMAT_VERSION:
             raise InputError(f"{folder}: made by a later answerlens. Upgrade to read it.")

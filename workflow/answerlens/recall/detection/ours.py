@@ -68,7 +68,7 @@ class Calibration:
     intercept: float
 
     @classmethod
-    def fit(cls, held_out_scores: np.ndarray, wrong: np.ndarray) -> "Calibration":
+    def fit(cls, held_out_scores: np.ndarray, wrong: np.ndarray) -> Calibration:
         line = LogisticRegression().fit(held_out_scores[:, None], wrong)
         return cls(line.coef_.item(), line.intercept_.item())
 

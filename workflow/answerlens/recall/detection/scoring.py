@@ -25,7 +25,7 @@ class Trial:
     scores: dict[tuple[str, str], np.ndarray]
 
     @classmethod
-    def run(cls, observed: Observed, queries: str, protocol: str, seed: int) -> "Trial":
+    def run(cls, observed: Observed, queries: str, protocol: str, seed: int) -> Trial:
         chosen = choose_queries(observed.answers, queries, seed)
         folds = splits(chosen, protocol, seed)
         tested = pd.concat(chosen.iloc[test].assign(fold=at) for at, (_, test) in enumerate(folds))
