@@ -17,12 +17,15 @@ if not workflow.overwrite_configfiles:
 
 
 include: "workflow/rules/wiring.smk"
+include: "workflow/rules/resources.smk"
 include: "workflow/rules/fetch.smk"
+include: "workflow/rules/data.smk"
 include: "workflow/rules/results.smk"
 
 
 if SUBSPACES:
 
+    include: "workflow/rules/subspaces_rewrites.smk"
     include: "workflow/rules/subspaces_states.smk"
     include: "workflow/rules/subspaces_tables.smk"
 
@@ -31,6 +34,7 @@ if RECALL:
 
     include: "workflow/rules/recall_answers.smk"
     include: "workflow/rules/recall_lenses.smk"
+    include: "workflow/rules/recall_popularity.smk"
     include: "workflow/rules/recall_tables.smk"
     include: "workflow/rules/recall_detection.smk"
 

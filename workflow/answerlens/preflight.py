@@ -110,7 +110,9 @@ class Preflight:
         from answerlens.recall.popularity import by_word_frequency
 
         if self.settings.recall and self.settings.recall.popularity.source == "proxy":
-            by_word_frequency(["a"], self.settings.recall.popularity.language)
+            by_word_frequency(
+                ["a"], self.settings.recall.popularity.language or self.settings.language
+            )
 
     def _examples(self) -> None:
         """They are first used after the model jobs."""

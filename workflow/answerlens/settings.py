@@ -81,6 +81,7 @@ class ModelSettings(Strict):
         "`train`, a folder, or `hf://[spaces/]owner/name[@revision]/path`.", None
     )
     batch_tokens: PositiveInt = key("The most tokens in a batch. Changes no result.", 8192)
+    gpus: PositiveInt = key("How many cards the model is spread over.", 1, le=16)
 
     @property
     def lens_folder(self) -> str | None:
@@ -171,7 +172,7 @@ class Popularity(Strict):
         "proxy",
     )
     year: int = key("The year of Wikipedia's page views.", 2025, ge=2016)
-    language: str = key("The subjects' language code, for `proxy`.", "en")
+    language: str | None = key("The subjects' language code, for `proxy`. Unset: the run's.", None)
     error_labels: Place | None = key("Your own `category` for the rows of `errors.tsv`.", None)
 
 
@@ -224,7 +225,11 @@ class Settings(Strict):
         "The folder of downloaded models. Unset: the hub's cache.", None
     )
     seed: int = key("Seeds every sample, split and shuffle.", 0, ge=0, lt=2**31)
-    device: Literal["auto", "cpu", "cuda"] = key("`auto` takes a GPU where there is one.", "auto")
+    device: Literal["auto", "cpu", "cuda", "mps"] = key(
+        "`auto` takes a GPU if there is one, or the kind that made a model's results so far.",
+        "auto",
+    )
+    language: str = key("The data's language code, for grading and word frequency.", "en")
     keep_states: bool = key("`false` deletes states once they have been measured.", True)
     models: dict[Name, ModelSettings] = key("By their names in paths and tables.", min_length=1)
     subspaces: Subspaces | None = key("The first study. Unset: it does not run.", None)

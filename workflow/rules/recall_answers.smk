@@ -1,27 +1,4 @@
-# From facts to graded answers, and to pairs of a correct and a wrong query.
-
-
-rule build_queries:
-    input:
-        data_files(RECALL.data),
-    output:
-        queries=OUT / "recall/queries.tsv",
-        counts=OUT / "recall/tables/selection.tsv",
-    log:
-        OUT / "logs/build_queries.log",
-    benchmark:
-        OUT / "benchmarks/build_queries.tsv"
-    localrule: True
-    conda:
-        "../../envs/tables.yaml"
-    params:
-        method=1,
-        sample=sample_hash(RECALL.data, SAMPLE_FACTS),
-        templates=TEMPLATES,
-        limit=RECALL.limit,
-        seed=SETTINGS.seed if RECALL.limit else 0,
-    script:
-        "../scripts/build_queries.py"
+# From queries to graded answers, and to pairs of a correct and a wrong query.
 
 
 rule save_head:

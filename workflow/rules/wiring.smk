@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from snakemake.exceptions import WorkflowError
 
-from answerlens import catalogue, inputs, sizing
+from answerlens import catalogue, inputs
 from answerlens.errors import InputError
 from answerlens.recall.relations import read_aliases, read_templates
 from answerlens.settings import NAME, load_settings
@@ -84,43 +84,14 @@ def model_options(study=None):
     return lambda wildcards: SETTINGS.loading(wildcards.model, study)
 
 
+def device_of(model):
+    return SETTINGS.device
+
+
 def lens_files(wildcards):
     folder = SETTINGS.models[wildcards.model].lens_folder
     names = ("config.json", "params.pt") if folder else ()
     return [OUT / "models" / wildcards.model / folder / name for name in names]
-
-
-def model_job(minutes, whole_model=True):
-    """Resources, where `minutes` is a generous time for a 7B model on a GPU. Settings that change
-    no result travel here too, as a change of params would rerun the job."""
-
-    def size(wildcards):
-        return sizing.fetched_size(OUT / f"models/{wildcards.model}/checkpoint.json")
-
-    return {
-        "gpu": int(SETTINGS.device != "cpu"),
-        "mem_mb": lambda wildcards, attempt: attempt
-        * sizing.memory_mb(size(wildcards), whole_model, SETTINGS.device),
-        "runtime": lambda wildcards, attempt: attempt * sizing.minutes(size(wildcards), minutes),
-        "device": SETTINGS.device,
-        "batch_tokens": lambda wildcards: SETTINGS.models[wildcards.model].batch_tokens,
-    }
-
-
-# Snakemake cuts this down to --cores, so on one machine a model job runs alone and has every core.
-MODEL_THREADS = 1024
-
-
-def check_before_spending():
-    from answerlens.preflight import Job, Preflight
-
-    jobs = [
-        Job(job.rule.name, job.wildcards.get("model", ""), job.resources.get("device", "cpu"))
-        for job in workflow.dag.needrun_jobs()
-    ]
-    in_conda = bool(workflow.deployment_settings.deployment_method)
-    with explained():
-        Preflight(SETTINGS, jobs, workflow.non_local_exec, in_conda).insist()
 
 
 def point_to_results():

@@ -41,6 +41,7 @@ def load_model(
     add_bos: bool = False,
     chat: bool = False,
     device: str = "auto",
+    gpus: int = 1,
     random_seed: int | None = None,
 ) -> Model:
     """Loads and proves a model. With `random_seed`, it has the same shape and untrained weights."""
