@@ -2,11 +2,17 @@
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from secrets import token_hex
 
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Encoding, Tokenizer
 
+from answerlens.errors import InputError
 from answerlens.files import read_json, writing
+
+SLOT = "ANSWERLENSMESSAGE"  # stands for a message in a chat template
+MATCHING = ("single_word", "lstrip", "rstrip", "normalized")  # where an added token is found
 
 
 class Vocabulary:
@@ -24,31 +30,37 @@ class Vocabulary:
         self.tokenizer.no_padding()
         self.prefix, self.ends = list(prefix), list(ends)
         self.chat = chat
-        self._before, self._after = chat or ("", "")
         # A reply that begins a line has no space before it.
-        self._space = "" if self._after[-1:].isspace() else " "
+        self._space = "" if chat and chat[1][-1:].isspace() else " "
         self._anchor = self.tokenizer.encode("a", add_special_tokens=False).ids
         self._anchor_length = len(self.tokenizer.decode(self._anchor))
 
     def encode(self, texts: Sequence[str], answers: Sequence[str] | None = None) -> list[list[int]]:
         """Where each text ends in its answer, a chat template makes that the model's reply."""
+        encoder = self._encoder
         if self.chat and answers:
             texts = [
-                self._framed(text.removesuffix(answer).rstrip()) + self._space + answer
+                encoder.frame(text.removesuffix(answer).rstrip()) + self._space + answer
                 for text, answer in zip(texts, answers, strict=True)
             ]
         else:
-            texts = [self._framed(text) for text in texts]
-        encoded = self.tokenizer.encode_batch_fast(texts, add_special_tokens=not self.chat)
-        return [self.prefix + text.ids for text in encoded]
+            texts = list(map(encoder.frame, texts))
+        encoded = encoder.tokenizer.encode_batch_fast(texts, add_special_tokens=not self.chat)
+        return [self.prefix + encoder.ids(text) for text in encoded]
 
-    def _framed(self, text: str) -> str:
-        return self._before + text + self._after
+    @cached_property
+    def _encoder(self) -> _TextEncoder:
+        return _TextEncoder(self.tokenizer, self.ends, *self.chat or ("", ""))
+
+    def holds_control_text(self, text: str) -> bool:
+        """Whether the tokenizer, left to itself, would make a control token of some of `text`."""
+        return self.tokenizer.encode(text).ids != self._encoder.tokenizer.encode(text).ids
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """The characters of `text` that each token covers; none of them for an added token."""
-        encoded = self.tokenizer.encode(self._framed(text), add_special_tokens=not self.chat)
-        shift = len(self._before)
+        encoder = self._encoder
+        encoded = encoder.tokenizer.encode(encoder.frame(text), add_special_tokens=not self.chat)
+        shift = len(encoder.before)
         return [(0, 0)] * len(self.prefix) + [(a - shift, b - shift) for a, b in encoded.offsets]
 
     def continuation(self, tokens: Sequence[int]) -> str:
@@ -69,8 +81,8 @@ class Vocabulary:
 
     def first_token(self, prompt: str, name: str, spaced: bool = True) -> int:
         """The first token that a space and `name` add to `prompt`, passing over a bare space."""
-        start = self._framed(prompt) + self._space * spaced
-        text = self.tokenizer.encode(start + name, add_special_tokens=False)
+        start = self._encoder.frame(prompt) + self._space * spaced
+        text = self._encoder.tokenizer.encode(start + name, add_special_tokens=False)
         pieces = zip(text.ids, text.offsets, strict=True)
         return next(token for token, (_, end) in pieces if end > len(start))
 
@@ -86,4 +98,51 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: str | Path) -> Vocabulary:
-        return cls(**read_json(path))
+        try:
+            return cls(**read_json(path))
+        except Exception as error:  # tokenizers raises nothing narrower
+            raise InputError(
+                f"{path}: the vocabulary is damaged. Delete it, and run the workflow again."
+            ) from error
+
+
+class _TextEncoder:
+    """A tokenizer that reads no control token from a text, except from the chat template's own.
+
+    The template names its control tokens by random aliases, which no text holds. So the framed text
+    is still encoded whole, and gets the tokens at the seams that the model was trained on.
+    """
+
+    def __init__(self, original: Tokenizer, ends: Sequence[int], before: str, after: str) -> None:
+        added = original.get_added_tokens_decoder()
+        framed = f"{before}{SLOT}{after}"
+        template = original.encode(framed, add_special_tokens=False)
+        # Not every checkpoint marks the tokens of its template as special.
+        controls = {
+            token: added[token]
+            for token in added
+            if added[token].special
+            or (token in (*template.ids, *ends) and added[token].content.strip())
+        }
+        described = json.loads(original.to_str())
+        for entry in described["added_tokens"]:
+            entry["special"] = entry["id"] in controls
+        self.tokenizer = Tokenizer.from_str(json.dumps(described))
+        self.tokenizer.encode_special_tokens = True  # that is, as any other text
+        self._originals: dict[int, int] = {}
+        for token, (start, end) in reversed(list(zip(template.ids, template.offsets, strict=True))):
+            if (control := controls.get(token)) and control.content in framed[start:end]:
+                alias = f"<{token_hex(16)}>"
+                flags = {name: getattr(control, name) for name in MATCHING}
+                self.tokenizer.add_tokens([AddedToken(alias, **flags)])
+                self._originals[self.tokenizer.token_to_id(alias)] = token
+                framed = framed[:start] + framed[start:].replace(control.content, alias, 1)
+        self.before, self.after = framed.split(SLOT)
+
+    def frame(self, text: str) -> str:
+        return self.before + text + self.after
+
+    def ids(self, encoded: Encoding) -> list[int]:
+        if not self._originals:
+            return encoded.ids
+        return [self._originals.get(token, token) for token in encoded.ids]
