@@ -13,7 +13,7 @@ import plain
 import tiny
 from answerlens.engine import attention
 from answerlens.engine.ablation import ablation_grids
-from answerlens.engine.batches import in_batches
+from answerlens.engine.batches import Budget
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import every_token_states, last_token_states
@@ -168,13 +168,13 @@ def test_a_shared_prefix_is_computed_once(batch_tokens, tiny_model):
 
 @given(costs=st.lists(st.integers(1, 40), max_size=30), budget=st.integers(1, 100))
 def test_batches_cover_the_items_within_the_budget(costs, budget):
-    batches = list(in_batches(np.array(costs, dtype=int), budget, costs.__getitem__))
+    batches = list(Budget(budget).batches(np.array(costs, dtype=int), costs.__getitem__))
     assert [cost for batch in batches for cost in batch] == costs
     assert all(sum(batch) <= budget or len(batch) == 1 for batch in batches)
 
 
 def test_the_last_batch_is_not_a_remnant():
-    sizes = in_batches(np.ones(210, dtype=int), 100, lambda batch: batch.stop - batch.start)
+    sizes = Budget(100).batches(np.ones(210, dtype=int), lambda batch: batch.stop - batch.start)
     assert list(sizes) == [70, 70, 70]
 
 

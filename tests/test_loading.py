@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,12 +10,15 @@ from transformers import AutoTokenizer
 
 import plain
 import tiny
+from answerlens.engine.architectures import describe
 from answerlens.engine.greedy import screened
 from answerlens.engine.loading import load_model
+from answerlens.engine.proof import computing_in_float32
 from answerlens.errors import InputError
 from answerlens.hub.models import fetch_model
 from test_engine import PROMPTS, TEXTS, check_states
 
+PRECISIONS = ["float32", "float16", "bfloat16"]
 TEMPLATE = (
     "<end>{% for m in messages %}[{{ m.role }}]\n{{ m.content }}<end>\n{% endfor %}"
     "{% if add_generation_prompt %}[assistant]\n{% endif %}"
@@ -49,8 +53,65 @@ def test_an_unlisted_family_that_passes_the_proof_works(tmp_path):
     ],
 )
 def test_a_model_that_fails_the_proof_is_refused_with_the_reason(family, changes, reason, tmp_path):
-    with pytest.raises(InputError, match=reason):
-        load(tiny.save_random_model(tmp_path, family, **changes))
+    folder = tiny.save_random_model(tmp_path, family, **changes)
+    for dtype in PRECISIONS:
+        with pytest.raises(InputError, match=reason):
+            load(folder, dtype=dtype)
+
+
+FAULTS = {
+    "a missed norm": lambda block: {"mlp": block.mlp[1:]},
+    "a scale that is 5% off": lambda block: {"scale": 1.05 * block.scale},
+    "no rotation": lambda block: {"rotary": None},
+    "a window": lambda block: {"window": 8},
+    "a parallel MLP": lambda block: {"parallel": True},
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_a_fault_in_one_block_is_refused_in_every_precision(fault, dtype, tiny_folder, monkeypatch):
+    def faulty(model):
+        network = describe(model)
+        network.blocks[-1] = replace(network.blocks[-1], **FAULTS[fault](network.blocks[-1]))
+        return network
+
+    monkeypatch.setattr("answerlens.engine.loading.describe", faulty)
+    with pytest.raises(InputError, match="not the sums"):
+        load(tiny_folder("llama"), dtype=dtype)
+
+
+def test_the_proof_widens_one_layer_at_a_time(tiny_folder):
+    model, wide = plain.load(tiny_folder("llama")).half(), []
+
+    def count(*_):
+        wide.append(sum(weight.dtype == torch.float32 for weight in model.parameters()))
+
+    with computing_in_float32(model):
+        for layer in model.modules():
+            layer.register_forward_pre_hook(count)
+        logits = model(torch.tensor([[5, 6, 7]])).logits
+    count()
+    assert (max(wide), wide[-1]) == (1, 0)
+    assert torch.equal(logits, model.float()(torch.tensor([[5, 6, 7]])).logits)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA out of memory."),
+        RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB)"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+        None,  # the CPU's own
+    ],
+)
+def test_running_out_of_memory_is_not_blamed_on_the_architecture(error, tmp_path, monkeypatch):
+    def fail(*_):
+        raise error or torch.empty(2**60, dtype=torch.uint8)
+
+    monkeypatch.setattr("answerlens.engine.proof.every_token_states", fail)
+    with pytest.raises(InputError, match="Memory ran out in its first pass"):
+        load(tiny.save_random_model(tmp_path, "gemma", head_dim=16))
 
 
 def test_no_code_of_a_checkpoint_runs(llama):

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from answerlens.engine.batches import BATCH_TOKENS, in_batches, pass_budget
+from answerlens.engine.batches import BATCH_TOKENS, Budget, pass_budget
 from answerlens.engine.forward import run_blocks
 from answerlens.engine.network import Network
 from answerlens.engine.prefixes import KeysAndValues, Stem, run_tree
@@ -45,7 +45,7 @@ def ablation_grids(
         return list(zip(cells[batch], effects, strict=True))
 
     columns = []
-    for results in in_batches(costs * together, budget, work):
+    for results in Budget(budget).batches(costs * together, work):
         for (text, at), effect in results:
             columns.append(effect)
             if at == len(texts[text]) - 1:
@@ -119,4 +119,4 @@ def _ablate(
     untouched = probabilities(stream[network.tensor(clean.ends), -1])
     baseline = untouched[network.tensor(text)[:, None], wanted]
     grid = after.unflatten(0, (last + 1, -1, 2)).permute(1, 3, 2, 0)
-    return (baseline[:, :, None, None] - grid).cpu().numpy()
+    return network.require_finite((baseline[:, :, None, None] - grid).cpu()).numpy()

@@ -34,6 +34,7 @@ def _network(model: Any, **parts: Any) -> Network:
         key_heads=getattr(config, "num_key_value_heads", None) or heads,
         head_size=getattr(config, "head_dim", None) or config.hidden_size // heads,
         context=_context(config),
+        dtype=model.get_output_embeddings().weight.dtype,
         **parts,
     )
 

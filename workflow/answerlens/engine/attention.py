@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -28,11 +29,14 @@ class Run(NamedTuple):
 
 
 def plan(network: Network, runs: Sequence[Run]) -> Mix:
+    if network.device.type != "cpu":
+        return _run_by_run(network, runs)
+    if network.dtype != torch.float32:  # a CPU's fastest ways are in float32
+        mix = plan(replace(network, dtype=torch.float32), runs)
+        return lambda block, q, k, v: mix(block, q.float(), k.float(), v.float()).to(q.dtype)
     needed = sum(np.count_nonzero(run.allowed) for run in runs)
     wasteful = sum(run.allowed.size for run in runs) > PAIR_COST * needed
-    if wasteful and network.device.type == "cpu" and network.dtype == torch.float32:
-        return _pair_by_pair(network, runs)
-    return _run_by_run(network, runs)
+    return _pair_by_pair(network, runs) if wasteful else _run_by_run(network, runs)
 
 
 def _scale(block: Block, q: Tensor) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from answerlens.engine.network import Layer, Network, Rotary
 
@@ -11,7 +12,11 @@ from answerlens.engine.network import Layer, Network, Rotary
 # attention's result, [tokens, heads * head size].
 Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 
+# Not cuDNN's, which builds a plan for each new shape, and ours change on every call.
+KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
+
+@sdpa_kernel(KERNELS)
 def run_blocks(
     network: Network,
     x: Tensor,

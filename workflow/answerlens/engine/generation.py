@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from answerlens.engine.batches import BATCH_TOKENS, in_batches
+from answerlens.engine.batches import BATCH_TOKENS, Budget
 from answerlens.engine.forward import run_blocks
 from answerlens.engine.greedy import Choose, greedy
 from answerlens.engine.network import Network
@@ -67,7 +67,7 @@ def generate(
         return Generated(rows, tokens, states)
 
     # A step's states take about as much room as its keys and values.
-    return in_batches(new + steps * (2 if keep else 1), batch_tokens, work)
+    return Budget(batch_tokens).batches(new + steps * (2 if keep else 1), work)
 
 
 class _Cache:

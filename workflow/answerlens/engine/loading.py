@@ -14,16 +14,15 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 
 from answerlens.engine import proof, quantized
 from answerlens.engine.architectures import FAMILIES, describe, own_attention
+from answerlens.engine.batches import explaining_memory
 from answerlens.engine.devices import choose_device
 from answerlens.engine.network import Network
-from answerlens.engine.products import speed_up
 from answerlens.errors import InputError
 from answerlens.files import read_json
 from answerlens.hub.models import Checkpoint
 from answerlens.progress import log
-from answerlens.vocabulary import Vocabulary
+from answerlens.vocabulary import SLOT, Vocabulary
 
-SLOT = "ANSWERLENSMESSAGE"
 DTYPE_ARGUMENT = "torch_dtype" if transformers.__version__.startswith("4.") else "dtype"
 
 
@@ -49,7 +48,8 @@ def load_model(
     log.info("Loading %s on %s", checkpoint.source, device)
     transformers.logging.disable_progress_bar()
     try:
-        model = _load_weights(Path(checkpoint.folder), dtype, device, random_seed)
+        with explaining_memory("for its weights"):
+            model = _load_weights(Path(checkpoint.folder), dtype, device, random_seed)
         config = model.config.get_text_config()
         vocabulary = _load_vocabulary(checkpoint.folder, config, add_bos, chat)
         network = _proven(model, vocabulary.encode([proof.TEXT])[0])
@@ -59,7 +59,7 @@ def load_model(
         "model": checkpoint.source,
         "revision": checkpoint.revision,
         "weights": "trained" if random_seed is None else "random",
-        "precision": str(network.dtype).removeprefix("torch."),
+        "precision": network.precision,
         "quantization": quantized.library_of(model),
         "device": device,
         **{name: version(name) for name in ("torch", "transformers", "tokenizers")},
@@ -69,10 +69,9 @@ def load_model(
 
 def _proven(model: Any, tokens: list[int]) -> Network:
     try:
-        network = describe(model)
-        own = proof.observe(model, network, tokens[: network.context])
-        speed_up(model)
-        proof.prove(network, own)
+        with explaining_memory("in its first pass"):
+            network = describe(model)
+            proof.speed_up_and_prove(model, network, tokens[: network.context])
     except (AttributeError, TypeError, ValueError, RuntimeError) as error:
         if (family := model.config.model_type) in FAMILIES:
             raise
@@ -113,10 +112,7 @@ def _load_weights(folder: Path, dtype: str | None, device: str, random_seed: int
         model, report = loaded
         if missing := sorted(report["missing_keys"]):
             raise InputError(f"Its files lack {len(missing)} weights, such as {missing[0]}.")
-    try:
-        placed = model if "device_map" in options else model.to(device)
-    except torch.OutOfMemoryError:
-        raise InputError("Its weights do not fit this GPU. Use a larger one.") from None
+    placed = model if "device_map" in options else model.to(device)
     return placed.eval().requires_grad_(False)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from answerlens.errors import InputError
+
 Layer = Callable[[Tensor], Tensor]  # from [tokens, features] to [tokens, features]
 Rotary = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]  # from states, positions to cos, sin
 
@@ -36,6 +38,7 @@ class Network:
     heads: int
     key_heads: int
     context: int
+    dtype: torch.dtype  # of the states
 
     @property
     def width(self) -> int:
@@ -50,18 +53,28 @@ class Network:
         return self.unembed.weight.device
 
     @property
-    def dtype(self) -> torch.dtype:
-        return self.unembed.weight.dtype
+    def precision(self) -> str:
+        return str(self.dtype).removeprefix("torch.")
 
     def logits(self, output: Tensor) -> Tensor:
         """From states that have been through the final norm."""
         return capped(self.unembed(output), self.logit_cap)
 
     def tensor(self, array: Any) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        # A blocking copy would wait for all that the card has yet to compute.
+        return torch.as_tensor(array).to(self.device, non_blocking=self.device.type == "cuda")
 
     def empty(self, *shape: int) -> Tensor:
         return torch.empty(shape, dtype=self.dtype, device=self.device)
+
+    def require_finite(self, values: Tensor) -> Tensor:
+        """`values`, unless they show an overflow. All that leaves the engine passes through here.
+        The stream is a running sum, so its last point shows an overflow at any other."""
+        if not values.isfinite().all():
+            wider = "bfloat16 or float32" if self.dtype == torch.float16 else "float32"
+            advice = "" if self.dtype == torch.float32 else f" Set its `dtype` to {wider}."
+            raise InputError(f"The model overflows in {self.precision}.{advice}")
+        return values
 
 
 def capped(scores: Tensor, cap: float | None) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from answerlens.engine.batches import BATCH_TOKENS, in_batches, pass_budget
+from answerlens.engine.batches import BATCH_TOKENS, Budget, pass_budget
 from answerlens.engine.forward import run_blocks
 from answerlens.engine.network import Network
 from answerlens.engine.trees import Tokens, Tree, TreeAttention, shared_length
@@ -91,7 +91,7 @@ def last_token_states(
         stem = grown
         return states
 
-    return in_batches(new, pass_budget(network, batch_tokens), work)
+    return Budget(pass_budget(network, batch_tokens)).batches(new, work)
 
 
 @torch.no_grad()
@@ -100,11 +100,12 @@ def every_token_states(network: Network, texts: Sequence[Tokens]) -> Tensor:
     tree = Tree.grow([0] * len(texts), [len(text) for text in texts], known=0)
     record = network.empty(len(tree.text), network.points, network.width)
     run_tree(network, texts, tree, Stem(), read=None, record=record)
+    network.require_finite(record[:, -1])
     return record
 
 
 def to_states(network: Network, residual: Tensor, row: np.ndarray, step: np.ndarray) -> States:
     # NumPy has no bfloat16, and float16 lacks its range.
     dtype = torch.float16 if network.dtype == torch.float16 else torch.float32
-    output = network.final_norm(residual[:, -1])
+    output = network.require_finite(network.final_norm(residual[:, -1]))
     return States(residual.to("cpu", dtype).numpy(), output.to("cpu", dtype).numpy(), row, step)

@@ -83,7 +83,7 @@ class TreeAttention:
 
     def _plan(self, tree: Tree, nodes: np.ndarray, window: int | None) -> Mix:
         # A GPU pays more for each call, and a CPU for each masked pair.
-        on_gpu = self.network.device.type == "cuda"
+        on_gpu = self.network.device.type != "cpu"
         size = 1024 if on_gpu else 64 if tree.paths.shape[1] < 256 else 256
         runs = []
         for start in range(0, len(nodes), size):

@@ -13,6 +13,8 @@ from torch import Tensor
 
 from answerlens.engine.network import Network, capped
 from answerlens.engine.products import packed, product
+from answerlens.engine.proof import TOLERANCE, relative_error
+from answerlens.errors import InputError
 from answerlens.files import writing
 
 FORMAT_VERSION = 1
@@ -41,7 +43,15 @@ class Head:
         epsilon = getattr(norm, "eps", None) or norm.variance_epsilon
         gain, layers = (alternating - shift) * signs, len(network.blocks)
         centres = bool((flat - shift).norm() < 1e-3 * gain.norm())
-        return cls(gain, shift.clone(), unembedding, epsilon, centres, network.logit_cap, layers)
+        head = cls(gain, shift.clone(), unembedding, epsilon, centres, network.logit_cap, layers)
+        probe = torch.arange(len(ones), device=ones.device)[None].float().sin() + 0.5
+        error = relative_error(head.normalize(probe), norm(probe).detach())
+        if not error <= TOLERANCE or getattr(network.unembed, "bias", None) is not None:
+            raise InputError(
+                "No lens can read this model: it does not end in a layer norm or an RMS norm "
+                "and an unembedding without a bias."
+            )
+        return head
 
     @cached_property
     def tiles(self) -> list[Tensor]:
