@@ -6,6 +6,8 @@ UV := .venv-uv/bin/uv
 VERSION := $(shell cat .python-version)
 INSTALL := $(UV) pip install --quiet --python $(VENV) --constraints constraints.txt
 PAPER := $(UV) pip install --quiet --python .venv-paper --constraints .venv-paper/constraints.txt
+# Where Python may not write bytecode itself, every job would compile torch again.
+export UV_COMPILE_BYTECODE := $(if $(PYTHONDONTWRITEBYTECODE),1,0)
 
 .PHONY: install install-quantized install-paper demo test lint
 
