@@ -5,6 +5,7 @@ dependencies:
   - python=3.14
   - pip
   - pip:
+      - arro3-io==0.9.1
       - h5py==3.16.0
       - httpx==0.29.0
       - huggingface-hub==2.9.0
@@ -24,6 +25,7 @@ dependencies:
       - safetensors==0.8.0
       - scikit-learn==1.10.0
       - scipy==1.18.1
+      - ssf==0.2.2
       - tenacity==9.2.1
       - tokenizers==0.23.3
       - tqdm==4.70.2

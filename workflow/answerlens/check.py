@@ -28,7 +28,7 @@ def describe_run(settings: Settings, cluster: bool) -> Iterator[str]:
     if settings.recall:
         yield f"Recall, on {', '.join(settings.models_of('recall'))}"
         if survey.queries:
-            queries, counts = survey.queries
+            queries, counts, _ = survey.queries
             yield from _shown(counts, queries["prompt"].iloc[0])
             yield f"  Its right answers: {queries['objects'].iloc[0]}"
             yield f"  Queries: {len(queries)}"

@@ -8,13 +8,13 @@ import pandas as pd
 
 from answerlens.catalogue import FORMATS
 from answerlens.errors import InputError
-from answerlens.files import read_text, tidy
+from answerlens.files import TABLE_SUFFIXES, read_text, tidy
 from answerlens.heap import keep_freed_memory
-from answerlens.records import Record, Text, read_records
+from answerlens.reading import read_records
+from answerlens.records import Record, Text
 from answerlens.runs import open_run
 
 MOST_PLOTTED = 20
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
 
 
 class _Row(Record):
@@ -24,7 +24,7 @@ class _Row(Record):
 def read_prompts(path: Path) -> list[str]:
     """A table's column `prompt`, or the lines of any other file."""
     if path.suffix.lower() in TABLE_SUFFIXES:
-        return [row.prompt for _, row in read_records(path, _Row, _Row, "")]
+        return [row.prompt for _, row in read_records(path, _Row)]
     return list(filter(None, map(tidy, read_text(path).split("\n"))))
 
 

@@ -2,7 +2,8 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,20 +14,36 @@ import yaml
 from answerlens.errors import InputError
 
 MOST_BYTES = 10**9  # of a file that a user supplies
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *WORKBOOK_SUFFIXES, *JSON_SUFFIXES)
+
+
+def read_bytes(path: str | Path) -> bytes:
+    try:
+        if Path(path).stat().st_size > MOST_BYTES:
+            raise InputError(f"{path}: it is larger than {MOST_BYTES / 1e9:g} GB. Split it.")
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 def read_text(path: str | Path) -> str:
     """A user's file: UTF-8, or whichever Unicode its byte-order mark names, with any line ends."""
     try:
-        if Path(path).stat().st_size > MOST_BYTES:
-            raise InputError(f"{path}: it is larger than {MOST_BYTES / 1e9:g} GB. Split it.")
-        text, _ = webencodings.decode(Path(path).read_bytes(), "utf-8", errors="strict")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+        text, _ = webencodings.decode(read_bytes(path), "utf-8", errors="strict")
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InputError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """For each path, its shortest end that no other has, which a moved folder leaves alone."""
+    distinct = {path.parts for path in paths}
+    counts = Counter(parts[at:] for parts in distinct for at in range(len(parts)))
+    ends = ([path.parts[at:] for at in reversed(range(len(path.parts)))] for path in paths)
+    return [Path(*next((e for e in own if counts[e] == 1), own[-1])).as_posix() for own in ends]
 
 
 def tidy(typed: str) -> str:
@@ -50,8 +67,17 @@ def explaining_json(path: str | Path) -> Iterator[None]:
 
 
 def read_yaml(path: str | Path) -> Any:
+    return _load_yaml(path, _UniqueKeyLoader)
+
+
+def read_yaml_texts(path: str | Path) -> Any:
+    """A file of names, in which `NO`, `007` and `1.10` are text as typed."""
+    return _load_yaml(path, _TextLoader)
+
+
+def _load_yaml(path: str | Path, loader: type[yaml.SafeLoader]) -> Any:
     try:
-        return yaml.load(read_text(path), _UniqueKeyLoader)
+        return yaml.load(read_text(path), loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: not valid YAML ({error.problem}).") from None
@@ -72,6 +98,12 @@ class _UniqueKeyLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+class _TextLoader(_UniqueKeyLoader):
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        is_text = kind is yaml.ScalarNode and value not in ("", "<<")
+        return self.DEFAULT_SCALAR_TAG if is_text else super().resolve(kind, value, implicit)
 
 
 @contextmanager

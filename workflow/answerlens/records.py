@@ -1,20 +1,26 @@
-"""Users' data files as checked records: JSON, in an array or one after another, or a flat table."""
+"""The kinds of value from which a study describes the layouts of its files."""
 
+import ast
 import json
+import math
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
+from datetime import date
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from answerlens.errors import InputError
-from answerlens.files import explaining_json, read_text, tidy
-from answerlens.spreadsheets import column_name, read_spreadsheet, refuse_failed_formulas
-from answerlens.validation import validate
+from answerlens.columns import column_name
+from answerlens.files import tidy
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 LONGEST_TEXT, LONGEST_PASSAGE = 10_000, 1_000_000  # characters
+# With the words that spreadsheets in other languages save for TRUE and FALSE.
+TRUE = "1 true t yes y correct right да истина верно wahr vrai verdadero vero waar"
+FALSE = "0 false f no n incorrect wrong нет ложь неверно falsch faux falso onwaar"
+LABELS = dict.fromkeys(TRUE.split(), 1) | dict.fromkeys(FALSE.split(), 0)
+
+_QUOTED = r"""(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
+_PRINTED_LIST = re.compile(rf"\[\s*(?:{_QUOTED}[,\s]*)*\]")
 
 
 def _without_nul(text: str) -> str:
@@ -23,73 +29,68 @@ def _without_nul(text: str) -> str:
     return text
 
 
+def _label(given: Any) -> int:
+    if (label := LABELS.get(re.sub(r"[.,]0+$", "", str(given).strip().lower()))) is None:
+        raise ValueError(f"'{str(given)[:40]}' is no label. Write 1 or 0, true or false, yes or no")
+    return label
+
+
+def _items(given: Any) -> list[Any]:
+    """A list's items, or a cell's: between `|`, `;` or line ends, or in a list that was printed.
+    A comma parts nothing, as in "Paris, Texas"."""
+    if isinstance(given, str):
+        given = (
+            _printed_items(given) if _PRINTED_LIST.fullmatch(given) else re.split(r"[|;\n]", given)
+        )
+    items = map(tidied, given if isinstance(given, list) else [given])
+    return [item for item in items if item not in ("", None)]
+
+
+def _printed_items(cell: str) -> list[str]:
+    with suppress(ValueError):
+        return json.loads(cell)
+    try:  # as Python prints a list, or NumPy, which leaves out the commas
+        return [ast.literal_eval(item) for item in re.findall(_QUOTED, cell)]
+    except SyntaxError:
+        raise ValueError("it looks like a list, but an item has a broken escape") from None
+
+
+def tidied(value: Any) -> Any:
+    """A flat record's value as a table would hold it."""
+    if isinstance(value, float) and math.isnan(value):  # pandas' empty cell
+        return None
+    return tidy(str(value)) if isinstance(value, str | date) else value
+
+
 Text = Annotated[str, Field(min_length=1, max_length=LONGEST_TEXT), AfterValidator(_without_nul)]
 Passage = Annotated[str, Field(max_length=LONGEST_PASSAGE), AfterValidator(_without_nul)]
-
-_DECODER = json.JSONDecoder()
-_SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte-order marks
+Texts = Annotated[list[Text], BeforeValidator(_items)]
+SomeTexts = Annotated[list[Text], Field(min_length=1), BeforeValidator(_items)]
+Label = Annotated[int, BeforeValidator(_label)]
 
 
 class Record(BaseModel):
-    """Keys match in any letter case. Those that are not asked for, or are null, are ignored."""
+    """One layout of a row. A file has this layout if it has a column for each required field.
+    Keys match in any letter case. Those that are not asked for, or are null, are ignored."""
 
     model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    @classmethod
+    def required(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if field.is_required()]
 
     @model_validator(mode="before")
     @classmethod
     def _tidy_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            return {column_name(key): value for key, value in given.items() if value is not None}
-        return given
+        if not isinstance(given, dict):
+            return given
+        named = {column_name(key): value for key, value in given.items() if value is not None}
+        return named | {key: given[key] for key in named if given.get(key) is not None}
 
 
-def read_records[Flat: Record, Nested: Record](
-    path: str | Path, flat: type[Flat], nested: type[Nested], mark: str
-) -> Iterator[tuple[str, Flat | Nested]]:
-    """Each record, after the words that say where it stands. One is `nested` if its key `mark`
-    holds an object, as in the published layouts."""
-    schemas: tuple[TypeAdapter[Any], ...] = (TypeAdapter(flat), TypeAdapter(nested))
-    place = None
-    for place, value in _values(path, flat):
-        items = value.items() if isinstance(value, dict) else ()
-        is_nested = any(isinstance(part, dict) and column_name(key) == mark for key, part in items)
-        if items and not is_nested:
-            value = {key: tidy(part) if isinstance(part, str) else part for key, part in items}
-        yield place, validate(schemas[is_nested], value, place)
-    if place is None:
-        raise InputError(f"{path}: the file has no records.")
+class NestedRecord(Record):
+    """A layout that is told by the shape of a record's values, where column names cannot tell."""
 
-
-def _values(path: str | Path, flat: type[Record]) -> Iterator[tuple[str, Any]]:
-    if Path(path).suffix.lower() in JSON_SUFFIXES:
-        with explaining_json(path):
-            for line, value in json_values(read_text(path)):
-                yield f"{path}, line {line}", value
-        return
-    required = [name for name, field in flat.model_fields.items() if field.is_required()]
-    optional = [name for name in flat.model_fields if name not in required]
-    for place, row in read_spreadsheet(path, required, optional):
-        refuse_failed_formulas(place, row.values())
-        yield place, {name: cell for name, cell in row.items() if cell or name in required}
-
-
-def json_values(text: str) -> Iterator[tuple[int, Any]]:
-    """With their lines. An array's items come one at a time, so it is never whole in memory."""
-    line, start, end, in_array = 1, 0, 0, False
-    while (end := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        if text[end] == "," or text[end] == "[]"[in_array]:
-            in_array ^= text[end] != ","
-            end += 1
-            continue
-        line += text.count("\n", start, end)
-        start = end
-        try:
-            value, end = _DECODER.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            # A record that is cut short only fails on the next line, which is not at fault.
-            if error.lineno > line and error.colno == 1 and text[start] == "{":
-                raise json.JSONDecodeError("the record is not closed", text, start) from None
-            raise
-        yield line, value
-    if in_array:
-        raise json.JSONDecodeError("the array is not closed", text, len(text))
+    @classmethod
+    def matches(cls, record: dict[str, Any]) -> bool:
+        raise NotImplementedError

@@ -27,6 +27,7 @@ WORDS = read_yaml(RESOURCES / "grading_words.yaml")
 PLAIN_PROMPT = "{passage}\nQuestion: {question}\nAnswer: {answer}"
 ANSWER_TOKENS = 10  # the paper's
 CONTACT_VARIABLE = "WIKIMEDIA_CONTACT"
+COLUMNS = "Our name: the file's, for the files that have it. `a.b` is the key `b` inside `a`."
 PAPER_SELECTION = {"min_words": 5, "allow_digits": False, "length_difference": 30}
 
 
@@ -52,6 +53,11 @@ def _studies_meant(given: Any) -> Any:
     return [given] if isinstance(given, str) else given
 
 
+def _norwegian(given: Any) -> Any:
+    """YAML reads `no` as false."""
+    return "no" if given is False else given
+
+
 Name = Annotated[str, AfterValidator(_path_part)]
 Items = Annotated[
     list[str],
@@ -60,6 +66,7 @@ Items = Annotated[
 ]
 Place = Annotated[str, AfterValidator(expanduser)]  # a path, or a word that stands for one
 Places = Annotated[Items, AfterValidator(lambda paths: list(map(expanduser, paths)))]
+Language = Annotated[str, BeforeValidator(_norwegian)]
 Control = Literal["wording", "random_weights", "no_passage"]
 
 
@@ -124,7 +131,13 @@ class Study(Strict):
 
 
 class Subspaces(Study):
-    data: Places = key("Files of questions, `muserc` to download it, or `sample`.", min_length=1)
+    data: Places = key(
+        "Files, folders or patterns of questions, `muserc` to download it, or `sample`.",
+        min_length=1,
+    )
+    columns: dict[
+        Literal["passage", "question", "answer", "label", "true_answers", "false_answers"], str
+    ] = key(COLUMNS, {})
     selection: Selection = key("`paper`, or the thresholds below.", {})
     prompt: str = key(
         "`plain`, `paper`, or a text with `{passage}` and `{question}` that ends in `{answer}`.",
@@ -172,7 +185,9 @@ class Popularity(Strict):
         "proxy",
     )
     year: int = key("The year of Wikipedia's page views.", 2025, ge=2016)
-    language: str | None = key("The subjects' language code, for `proxy`. Unset: the run's.", None)
+    language: Language | None = key(
+        "The subjects' language code, for `proxy`. Unset: the run's.", None
+    )
     error_labels: Place | None = key("Your own `category` for the rows of `errors.tsv`.", None)
 
 
@@ -182,9 +197,15 @@ class Examples(Strict):
 
 
 class Recall(Study):
-    data: Places = key("Files of facts, `counterfact` to download it, or `sample`.", min_length=1)
+    data: Places = key(
+        "Files, folders or patterns of facts, `counterfact` to download it, or `sample`.",
+        min_length=1,
+    )
+    columns: dict[
+        Literal["subject", "relation", "object", "aliases", "prompt", "template"], str
+    ] = key(COLUMNS, {})
     templates: Place | None = key(
-        "A YAML file or table of query templates. Unset: the paper's.", None
+        "A YAML file or table of query templates, or a folder of them. Unset: the paper's.", None
     )
     aliases: Place | None = key("A YAML file of objects' other names. Unset: a short list.", None)
     limit: PositiveInt | None = key(
@@ -229,7 +250,7 @@ class Settings(Strict):
         "`auto` takes a GPU if there is one, or the kind that made a model's results so far.",
         "auto",
     )
-    language: str = key("The data's language code, for grading and word frequency.", "en")
+    language: Language = key("The data's language code, for grading and word frequency.", "en")
     keep_states: bool = key("`false` deletes states once they have been measured.", True)
     models: dict[Name, ModelSettings] = key("By their names in paths and tables.", min_length=1)
     subspaces: Subspaces | None = key("The first study. Unset: it does not run.", None)

@@ -3,153 +3,137 @@
 import csv
 import io
 import re
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from datetime import datetime, time
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
+import regex
+
+from answerlens.columns import Columns, plain
 from answerlens.errors import InputError
-from answerlens.files import MOST_BYTES, read_text, tidy
+from answerlens.files import MOST_BYTES, WORKBOOK_SUFFIXES, read_text, tidy
 from answerlens.progress import log
+from answerlens.rows import Place, Row, Unreadable
+from answerlens.workbooks import read_sheets
 
 SEPARATORS = "\t,;|"
 MOST_ROWS_ABOVE_HEADER = 20
-MOST_WORKBOOK_BYTES = 200 * 10**6  # unpacked
-SYNONYMS = {"paragraph": "passage", "context": "passage", "alias": "aliases"}
-_FAILED_FORMULA = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
+# Each language has its own names for them, such as #VALUE!, #WERT! and #ЗНАЧ!.
+_FAILED_FORMULA = regex.compile(r"#(\p{Lu}[\p{Lu}/_0]{2,}[!?]|N/A|NV|Н/Д|GETTING_DATA)|Err:5\d\d")
+_OPEN_QUOTE = Unreadable(
+    "a double quote is not closed where its cell ends. "
+    'Inside a quoted cell, write each one twice ("").'
+)
+_BEYOND = (
+    "a cell lies beyond the last column. Give its column a name, or put a text that holds the "
+    "separator in double quotes."
+)
 
-Rows = Iterator[tuple[str, list[str]]]  # where each row stands, and its cells
-
-
-def column_name(heading: str) -> str:
-    name = re.sub(r"[\s-]+", "_", heading.strip(" \t\r\n\xa0\ufeff\"'*:").lower())
-    return SYNONYMS.get(name, name)
+Lines = Iterator[tuple[Place, list[str]]]
 
 
 def read_spreadsheet(
     path: str | Path, required: Sequence[str], optional: Sequence[str] = ()
-) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row's cells by column, after the words that say where the row stands.
-
-    The header is the first row that names all of `required`. It shows which separator is in use.
-    """
-    workbook = Path(path).suffix.lower() in (".xlsx", ".xlsm")
-    headers, seen = {}, []
-    for name, rows in (_sheets(path) if workbook else _separations(path)).items():
-        with suppress(InputError):  # another separator may read the top without fault
-            for place, cells in islice(rows, MOST_ROWS_ABOVE_HEADER + 1):
-                seen.append(header := [column_name(cell) for cell in cells])
-                if set(required) <= set(header):
-                    headers[name] = (place, header, rows)
-                    break
-    if not headers:
-        nearest = max(seen, key=lambda header: len(set(required) & set(header)), default=[])
-        lacking = [name for name in required if name not in nearest]
-        raise InputError(
-            f"{path}: found no header with the columns {', '.join(required)}."
-            + (f" The nearest lacks {', '.join(lacking)}." if lacking != list(required) else "")
-        )
-    if workbook and len(headers) > 1:
-        raise InputError(
-            f"{path}: the sheets {', '.join(headers)} all hold such a table. Keep one."
-        )
-    return _under(*max(headers.values(), key=lambda found: len(found[1])), [*required, *optional])
+) -> Iterator[tuple[Place, dict[str, str]]]:
+    """Each row's place, and its cells by column. A faulty row is an error."""
+    names = [*required, *optional]
+    for row in spreadsheet_rows(path, Columns([required], names)):
+        if row.fault:
+            raise InputError(f"{row.place}: {row.fault}")
+        yield row.place, dict.fromkeys(names, "") | row.value
 
 
-def _under(
-    top: str, header: list[str], rows: Rows, columns: Sequence[str]
-) -> Iterator[tuple[str, dict[str, str]]]:
-    if twice := [name for name in columns if header.count(name) > 1]:
-        raise InputError(f"{top}: the column '{twice[0]}' appears twice.")
-    if unused := [name for name in header if name and name not in columns]:
-        log.info("%s: these columns are not used: %s", top, ", ".join(unused))
-    named = max(index for index, name in enumerate(header) if name) + 1
-    for place, raw in rows:
-        cells = [tidy(cell.strip("\ufeff")) for cell in raw]
-        if any(cells[named:]):
+def spreadsheet_rows(path: str | Path, columns: Columns) -> Iterator[Row]:
+    """The rows under the header, which is the first row that has the columns of a layout. The
+    header shows which separator, or which sheet, is in use."""
+    workbook = Path(path).suffix.lower() in WORKBOOK_SUFFIXES
+    tables = read_sheets(path) if workbook else _separations(path)
+    tops = {name: list(islice(lines, MOST_ROWS_ABOVE_HEADER + 1)) for name, lines in tables.items()}
+    for layout in columns.layouts:
+        headers: dict[str, int] = {}
+        for name, top in tops.items():
+            for at, (_, cells) in enumerate(top):
+                if set(layout) <= set(columns.sources([plain(cell) for cell in cells])):
+                    headers.setdefault(name, at)
+        if workbook and len(headers) > 1:
+            sheets = ", ".join(headers)
             raise InputError(
-                f"{place}: a cell lies beyond the last column. Give its column a name, or put a "
-                "text that holds the separator in double quotes."
+                f"{path}: the sheets {sheets} all hold such a table. Hide all but one."
             )
-        row = {name: cell for name, cell in zip(header, cells, strict=False) if name in columns}
-        if any(row.values()) and any(column_name(cell) != name for name, cell in row.items()):
-            yield place, dict.fromkeys(columns, "") | row
+        if headers:
+            name = max(headers, key=lambda name: len(tops[name][headers[name]][1]))
+            header, *rest = tops[name][headers[name] :]
+            return _under(*header, chain(rest, tables[name]), columns)
+    if likeliest := _likeliest_header(
+        [[cells for _, cells in top] for top in tops.values()], columns
+    ):
+        raise columns.explain_missing(path, likeliest)
+    raise InputError(f"{path}: found no header with the columns {', '.join(columns.layouts[0])}.")
 
 
-def _separations(path: str | Path) -> Mapping[str, Rows]:
+def _likeliest_header(tops: list[list[list[str]]], columns: Columns) -> list[str]:
+    """The row with the most of our names, and of those the one with the most like rows below."""
+
+    def likeness(rows: list[list[str]]) -> tuple[int, int, int]:
+        known = len(columns.sources([plain(cell) for cell in rows[0]]))
+        filled = [sum(map(bool, row)) for row in rows if len(row) == len(rows[0])]
+        return known, sum(1 < count <= filled[0] for count in filled), filled[0]
+
+    return max((top[at:] for top in tops for at in range(len(top))), key=likeness, default=[[]])[0]
+
+
+def _under(top: Place, cells: list[str], lines: Lines, columns: Columns) -> Iterator[Row]:
+    header = [plain(cell) for cell in cells]
+    sources = columns.sources(header)
+    if twice := [heading for heading in sources.values() if header.count(heading) > 1]:
+        raise InputError(f"{top}: the column '{twice[0]}' appears twice.")
+    if unused := [heading for heading in header if heading and heading not in sources.values()]:
+        log.info("%s: these columns are not used: %s", top, ", ".join(unused))
+    positions = {name: header.index(heading) for name, heading in sources.items()}
+    named = max(index for index, heading in enumerate(header) if heading) + 1
+    for place, raw in lines:
+        if _OPEN_QUOTE in raw and len(raw) != len(header):
+            raise InputError(f"{place}: {_OPEN_QUOTE}")  # where the next row starts is unknown
+        used = {name: raw[at] if at < len(raw) else "" for name, at in positions.items()}
+        row = {name: tidy(cell.strip("\ufeff")) for name, cell in used.items()}
+        faults = [
+            *(cell for cell in used.values() if isinstance(cell, Unreadable)),
+            *(_BEYOND for cell in raw[named:] if cell.strip()),
+            *(
+                f"{name}: {cell} is a formula's error. Put the value there."
+                for name, cell in row.items()
+                if _FAILED_FORMULA.fullmatch(cell)
+            ),
+        ]
+        if faults:
+            yield Row(place, row, faults[0])
+        elif any(row.values()) and any(plain(row[name]) != sources[name] for name in row):
+            yield Row(place, row)
+
+
+def _separations(path: str | Path) -> Mapping[str, Lines]:
     """The file as each separator would divide it."""
     lines = io.StringIO(read_text(path)).readlines()
     csv.field_size_limit(MOST_BYTES)
 
     def record(start: int, separator: str) -> tuple[list[str], int]:
-        """With its number of lines."""
+        """The cells of the row that begins at a line, and its number of lines."""
         following = (lines[at] for at in range(start, len(lines)))
         reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             return next(reader), reader.line_num
         except csv.Error:
-            cells = lines[start].split(separator)
             # A typed cell may begin with a quotation, and a quoted one be followed by spaces.
-            if any(cell.count('"') % 2 for cell in cells):
-                raise InputError(
-                    f"{path}, line {start + 1}: a double quote is not closed where its cell ends. "
-                    'Inside a quoted cell, write each one twice ("").'
-                ) from None
-            return [re.sub(r'^\s*"([^"]*)"\s*$', r"\1", cell) for cell in cells], 1
+            return [
+                _OPEN_QUOTE if cell.count('"') % 2 else re.sub(r'^\s*"([^"]*)"\s*$', r"\1", cell)
+                for cell in lines[start].split(separator)
+            ], 1
 
-    def rows(separator: str) -> Rows:
+    def rows(separator: str) -> Lines:
         start = 0
         while start < len(lines):
             cells, count = record(start, separator)
-            yield f"{path}, line {start + 1}", cells
+            yield Place(f"{path}, line", start + 1), cells
             start += count
 
     return {separator: rows(separator) for separator in SEPARATORS}
-
-
-def _sheets(path: str | Path) -> Mapping[str, Rows]:
-    import openpyxl  # slow to load, and most runs need none of it
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MOST_WORKBOOK_BYTES:
-                limit = f"{MOST_WORKBOOK_BYTES // 10**6} MB"
-                raise InputError(f"{path}: it unpacks to over {limit}. Save it as CSV.")
-        book = openpyxl.load_workbook(path, data_only=True)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}.") from None
-    except zipfile.BadZipFile, KeyError, ValueError, SyntaxError:
-        raise InputError(f"{path}: not an xlsx workbook, or one with a password.") from None
-
-    def rows(sheet: Any) -> Rows:
-        # A cell that is merged down its column counts in each row.
-        merged = {
-            (row, area.min_col): sheet.cell(area.min_row, area.min_col).value
-            for area in sheet.merged_cells.ranges
-            for row in range(area.min_row, area.max_row + 1)
-        }
-        # Formatting can stretch a sheet to a million empty rows.
-        filled = [at for at, cell in sheet._cells.items() if cell.value is not None]
-        height, width = map(max, zip((0, 0), *chain(filled, merged), strict=True))
-        for row in range(1, height + 1):
-            place = f"{path}, sheet {sheet.title}, row {row}"
-            cells = (merged.get((row, at), sheet.cell(row, at).value) for at in range(1, width + 1))
-            yield place, list(map(_as_text, cells))
-
-    return {sheet.title: rows(sheet) for sheet in book.worksheets}
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, datetime) and value.time() == time():
-        value = value.date()
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else str(value)
-
-
-def refuse_failed_formulas(place: str, cells: Iterable[str]) -> None:
-    for cell in filter(_FAILED_FORMULA.fullmatch, cells):
-        raise InputError(f"{place}: {cell} is a formula's error. Put the value there.")

@@ -5,15 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from answerlens.inputs import data_files
-from answerlens.recall.facts import read_facts
-from answerlens.recall.queries import build_queries, select_facts
-from answerlens.recall.relations import read_templates
+from answerlens.inputs import study_files, template_files
+from answerlens.recall.queries import Queries, prepare_queries
 from answerlens.settings import Settings
-from answerlens.shipped import SAMPLE_FACTS, SAMPLE_QUESTIONS
 from answerlens.sizing import Size
-from answerlens.subspaces.questions import read_questions
-from answerlens.subspaces.selection import Sieve, select_questions
+from answerlens.subspaces.selection import Sieve, prepare_questions
+from answerlens.subspaces.texts import build_texts
 
 # For data that is not downloaded yet: MuSeRC's selected questions, and CounterFact's facts.
 PAPERS_QUESTIONS, PAPERS_FACTS = 217, 16086
@@ -25,28 +22,44 @@ class Survey:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
-    def _files(self, names: list[str], sample: Path) -> list[Path]:
-        files = data_files(self.settings, names) + [sample] * ("sample" in names)
+    def _files(self, study: str) -> list[Path]:
+        files = study_files(self.settings, study)
         return files if all(path.exists() for path in files) else []
 
     @cached_property
-    def questions(self) -> Sieve | None:
+    def prepared_questions(self) -> tuple[Sieve, pd.DataFrame] | None:
+        """The selected questions, and the rows that were left out."""
         study = self.settings.subspaces
-        if not (study and (files := self._files(study.data, SAMPLE_QUESTIONS))):
+        if not (study and (files := self._files("subspaces"))):
             return None
-        answers = read_questions(files)
-        return select_questions(answers, study.selection, study.limit, self.settings.seed)
+        seed = self.settings.seed
+        return prepare_questions(files, study.columns, study.selection, study.limit, seed)
+
+    @property
+    def questions(self) -> Sieve | None:
+        return self.prepared_questions and self.prepared_questions[0]
 
     @cached_property
-    def queries(self) -> tuple[pd.DataFrame, pd.DataFrame] | None:
-        """With the counts of the selection."""
-        study = self.settings.recall
-        if not (study and (files := self._files(study.data, SAMPLE_FACTS))):
+    def texts(self) -> pd.DataFrame | None:
+        """The rows of `subspaces/answers.tsv`. None also where they would take a request."""
+        study = self.settings.subspaces
+        if not (study and self.questions) or self.requests():
             return None
-        relations = read_templates(study.templates)
-        facts = read_facts(files, relations)
-        chosen, counts = select_facts(facts, relations, study.limit, self.settings.seed)
-        return build_queries(chosen, relations), counts
+        sieve = Sieve(self.questions.answers, self.questions.counts())
+        if study.augment:
+            from answerlens.subspaces.augmentation import augment, request_rewrites
+
+            rewrites = request_rewrites(sieve.answers, study.augment)
+            augment(sieve, rewrites, study.augment.group_size, study.selection.length_difference)
+        return build_texts(sieve.answers, study.prompt)
+
+    @cached_property
+    def queries(self) -> Queries | None:
+        study = self.settings.recall
+        if not (study and (files := self._files("recall"))):
+            return None
+        templates = template_files(study.templates)
+        return prepare_queries(files, templates, study.columns, study.limit, self.settings.seed)
 
     def requests(self) -> int | None:
         """How many the rewriter would get."""

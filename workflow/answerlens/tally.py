@@ -13,6 +13,11 @@ class Tally:
         self.unit = unit
         self.steps = [] if counts is None else counts.to_dict("records")
 
+    def count_read(self, setting: str, unusable: int, **left: int) -> None:
+        """The first step. `unusable` is the number of rows in `left_out.tsv`."""
+        self.count("read, without what left_out.tsv lists" if unusable else "read", setting, **left)
+        self.steps[0]["removed"] = unusable
+
     def count(self, rule: str, setting: str, **left: int) -> None:
         """`setting` is the key that changes the rule, and `left` what remains after it."""
         units = f"{self.unit}s"

@@ -1,5 +1,6 @@
 """Checking users' values against a schema, with one plain line for each fault."""
 
+from datetime import date
 from difflib import get_close_matches
 from typing import Any
 
@@ -23,6 +24,8 @@ class Strict(BaseModel):
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 raise ValueError(unknown("key", str(key), list(cls.model_fields)))
+        if isinstance(given, dict):  # YAML makes a date of `run: 2025-01-31`
+            return {key: str(v) if type(v) is date else v for key, v in given.items()}
         return given
 
 
@@ -37,11 +40,19 @@ def validate[Value](schema: TypeAdapter[Value], given: Any, place: str) -> Value
     try:
         return schema.validate_python(given)
     except ValidationError as error:
-        faults = []
-        for fault in error.errors()[:MOST_FAULTS_SHOWN]:
-            key = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in fault["loc"])
-            message = fault["msg"].removeprefix("Value error, ").split(" or instance of")[0]
-            if fault.get("ctx", {}).get("min_length") == 1:
-                message = "it is empty"
-            faults.append(": ".join(filter(None, [place, key.lstrip("."), message])))
-        raise InputError("\n".join(faults)) from None
+        raise InputError("\n".join(f"{place}: {line}" for line in describe_faults(error))) from None
+
+
+def describe_faults(error: ValidationError) -> list[str]:
+    """A line for each of the first faults: its key, and what is wrong with the value."""
+    lines = []
+    for fault in error.errors()[:MOST_FAULTS_SHOWN]:
+        key = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in fault["loc"])
+        key = key.removesuffix(".[key]")
+        message = fault["msg"].removeprefix("Value error, ").split(" or instance of")[0]
+        if fault.get("ctx", {}).get("min_length") == 1:
+            key, message = key.removesuffix("[0]"), "it is empty"
+        if fault["type"] == "string_type" and isinstance(fault["input"], bool):
+            message = "it must be text. Put a word such as no, on or true in quotes"
+        lines.append(": ".join(filter(None, [key.lstrip("."), message])))
+    return lines

@@ -1,16 +1,19 @@
 # From files as users have them to the texts that models read.
 
+from answerlens.files import short_names
 
 if SUBSPACES:
 
     STAGE = "augmented" if SUBSPACES.augment else "selected"
+    QUESTION_FILES = inputs.study_files(SETTINGS, "subspaces")
 
     rule select_questions:
         input:
-            data_files(SUBSPACES.data),
+            QUESTION_FILES,
         output:
             answers=OUT / "subspaces/questions/selected.tsv",
             counts=OUT / "subspaces/questions/selected_counts.tsv",
+            left_out=OUT / "subspaces/tables/left_out.tsv",
         log:
             OUT / "logs/select_questions.log",
         benchmark:
@@ -19,8 +22,9 @@ if SUBSPACES:
         conda:
             "../../envs/tables.yaml"
         params:
-            method=1,
-            sample=sample_hash(SUBSPACES.data, SAMPLE_QUESTIONS),
+            method=2,
+            names=lambda _: short_names(QUESTION_FILES),  # they are part of the ids
+            columns=lambda _: SUBSPACES.columns,
             selection=SUBSPACES.selection.model_dump(),
             limit=SUBSPACES.limit,
             seed=SETTINGS.seed if SUBSPACES.limit else 0,
@@ -48,12 +52,17 @@ if SUBSPACES:
 
 if RECALL:
 
+    FACT_FILES = inputs.study_files(SETTINGS, "recall")
+    TEMPLATE_FILES = inputs.template_files(RECALL.templates)
+
     rule build_queries:
         input:
-            data_files(RECALL.data),
+            facts=FACT_FILES,
+            templates=TEMPLATE_FILES,
         output:
             queries=OUT / "recall/queries.tsv",
             counts=OUT / "recall/tables/selection.tsv",
+            left_out=OUT / "recall/tables/left_out.tsv",
         log:
             OUT / "logs/build_queries.log",
         benchmark:
@@ -62,9 +71,9 @@ if RECALL:
         conda:
             "../../envs/tables.yaml"
         params:
-            method=1,
-            sample=sample_hash(RECALL.data, SAMPLE_FACTS),
-            templates=TEMPLATES,
+            method=2,
+            names=lambda _: short_names(TEMPLATE_FILES + FACT_FILES),  # they may be relations
+            columns=lambda _: RECALL.columns,
             limit=RECALL.limit,
             seed=SETTINGS.seed if RECALL.limit else 0,
         script:

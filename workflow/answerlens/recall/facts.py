@@ -1,6 +1,6 @@
 """Reading facts, in CounterFact's layout or as a flat table."""
 
-import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,18 +8,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from answerlens.errors import InputError
-from answerlens.records import Record, Text, read_records
+from answerlens.reading import Reader
+from answerlens.records import NestedRecord, Record, Text, Texts
 
 ALL = "all"  # the tables' name for all relations together
-
-
-def _names(given: Any) -> Any:
-    """A cell's names stand between `|` or `;`, or where it has neither, between commas."""
-    if not isinstance(given, str):
-        return given
-    parts = re.split(r"[|;\n]" if re.search(r"[|;\n]", given) else r",(?!\d{3})", given)
-    return [name for name in parts if name.strip()]
 
 
 class _Target(Record):
@@ -32,16 +24,32 @@ class _Triple(Record):
     target_true: _Target
 
 
-class _Case(Record):
+class _Case(NestedRecord):
     requested_rewrite: _Triple
+
+    @classmethod
+    def matches(cls, record: dict[str, Any]) -> bool:
+        return isinstance(record.get("requested_rewrite"), dict) and "object" not in record
+
+
+def _listed(given: Any) -> Any:
+    return given if isinstance(given, list) else [given]
 
 
 class _Row(Record):
     subject: Text
-    relation: Text
-    object: Text
-    aliases: Annotated[list[Text], BeforeValidator(_names)] = Field(default_factory=list)
+    relation: Text | None = None
+    object: Annotated[list[Text], Field(min_length=1), BeforeValidator(_listed)]
+    aliases: Texts = Field(default_factory=list)
     prompt: Text | None = None
+
+
+class _WithRelation(_Row):
+    relation: Text
+
+
+class _WithPrompt(_Row):
+    prompt: Text
 
 
 @dataclass
@@ -50,30 +58,48 @@ class Fact:
     subject: str
     objects: list[str] = field(default_factory=list)  # any of them is right
     prompts: list[str] = field(default_factory=list)  # the user's own
+    number: int = 1  # among the facts of its subject and relation
+
+    @property
+    def id(self) -> str:
+        return f"{self.relation}/{self.subject}" + f"/{self.number}" * (self.number > 1)
 
 
-def read_facts(paths: Sequence[str | Path], relations: Mapping[str, Mapping]) -> list[Fact]:
+def read_facts(
+    paths: Sequence[str | Path], relations: Mapping[str, Mapping], reader: Reader | None = None
+) -> list[Fact]:
     """Records with the same subject and relation are one fact. A relation that has templates may go
-    by its id or its name, in any letter case."""
+    by its id or its name, in any letter case.
+
+    A file that names no relation gives its own name as one. If that has no templates, nothing says
+    that two prompts ask the same of a subject, so each prompt is a fact of its own."""
     spelling = {about["name"].casefold(): key for key, about in reversed(dict(relations).items())}
     spelling |= {key.casefold(): key for key in relations}
-    facts: dict[tuple[str, str], Fact] = {}
-    for path in paths:
-        for place, record in read_records(path, _Row, _Case, "requested_rewrite"):
-            if isinstance(record, _Row):
-                relation, subject, prompt = record.relation, record.subject, record.prompt
-                names = [record.object, *record.aliases]
-            else:
+    named_by_file = any(Path(path).stem.casefold() in spelling for path in paths)
+    layouts = [_Case, _WithRelation, _Row if named_by_file else _WithPrompt]
+    facts: dict[tuple[str, str, str | None], Fact] = {}
+    numbers: Counter[tuple[str, str]] = Counter()
+    for file in (reader or Reader()).files(paths):
+        for place, record in file.records(*layouts):
+            if isinstance(record, _Case):
                 triple = record.requested_rewrite
-                relation, subject, prompt = triple.relation_id, triple.subject, None
+                given, subject, prompt = triple.relation_id, triple.subject, None
                 names = [triple.target_true.name]
+            else:
+                given, subject, prompt = record.relation, record.subject, record.prompt
+                names = [*record.object, *record.aliases]
+            relation = given or file.path.stem
             relation = spelling.setdefault(relation.casefold(), relation)
-            if relation == ALL:
-                raise InputError(f"{place}: a relation cannot be called '{ALL}'. Rename it.")
-            fact = facts.setdefault((relation, subject), Fact(relation, subject))
-            fact.objects += names
-            fact.prompts += [prompt] if prompt else []
-    order = {
-        relation: at for at, relation in enumerate(dict.fromkeys([*relations, *spelling.values()]))
-    }
-    return sorted(facts.values(), key=lambda fact: order[fact.relation])
+            if relation == ALL and given:
+                file.leave_out(place, f"a relation cannot be called '{ALL}'. Rename it.")
+                continue
+            relation = file.path.name if relation == ALL else relation
+            key = (relation, subject, None if given or relation in relations else prompt)
+            if key not in facts:
+                numbers[relation, subject] += 1
+                facts[key] = Fact(relation, subject, number=numbers[relation, subject])
+            facts[key].objects += names
+            facts[key].prompts += [prompt] if prompt else []
+    order = dict.fromkeys([*relations, *(fact.relation for fact in facts.values())])
+    rank = {relation: at for at, relation in enumerate(order)}
+    return sorted(facts.values(), key=lambda fact: rank[fact.relation])

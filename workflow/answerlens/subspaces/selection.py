@@ -1,29 +1,34 @@
 """Selecting among questions."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from answerlens.reading import Reader
 from answerlens.settings import Selection
+from answerlens.subspaces.questions import read_questions
 from answerlens.tally import Tally
 
 
 class Sieve(Tally):
     """Removes whole questions rule by rule."""
 
-    def __init__(self, answers: pd.DataFrame, counts: pd.DataFrame | None = None) -> None:
+    def __init__(
+        self, answers: pd.DataFrame, counts: pd.DataFrame | None = None, unusable: int = 0
+    ) -> None:
         super().__init__("question", counts)
         self.answers = answers
         if counts is None:
-            self._count("read", "data")
+            self.count_read("subspaces.data", unusable, **self._left())
 
     def keep(self, rule: str, setting: str, passes: Callable[[pd.DataFrame], pd.Series]) -> None:
         """`passes` gives a truth value for each question's id."""
         kept = self.answers["question"].map(passes(self.answers))
         self.answers = self.answers[kept].reset_index(drop=True)
-        self._count(rule, setting)
+        self.count(rule, f"subspaces.{setting}", **self._left())
 
     def keep_groups_of(self, size: int, rule: str, setting: str) -> None:
         self.keep(rule, setting, lambda answers: _by_group(answers, "size").min(axis=1) >= size)
@@ -37,9 +42,9 @@ class Sieve(Tally):
             rule = f"mean lengths differ by less than {limit:g} characters{when}"
             self.keep(rule, "selection.length_difference", similar)
 
-    def _count(self, rule: str, setting: str) -> None:
+    def _left(self) -> dict[str, int]:
         left = {f"{unit}s": self.answers[unit].nunique() for unit in ("passage", "question")}
-        self.count(rule, f"subspaces.{setting}", **left, answers=len(self.answers))
+        return left | {"answers": len(self.answers)}
 
 
 def _by_group(answers: pd.DataFrame, statistic: str) -> pd.DataFrame:
@@ -48,8 +53,26 @@ def _by_group(answers: pd.DataFrame, statistic: str) -> pd.DataFrame:
     return lengths.agg(statistic).unstack().reindex(columns=[0, 1]).fillna(0)
 
 
+def prepare_questions(
+    paths: Sequence[str | Path],
+    columns: Mapping[str, str],
+    selection: Selection,
+    limit: int | None,
+    seed: int,
+) -> tuple[Sieve, pd.DataFrame]:
+    """From files to the selected questions, and the rows of `left_out.tsv`."""
+    reader = Reader("subspaces", columns)
+    answers = read_questions(paths, reader)
+    left_out = reader.finish()
+    return select_questions(answers, selection, limit, seed, len(left_out)), left_out
+
+
 def select_questions(
-    answers: pd.DataFrame, selection: Selection, limit: int | None = None, seed: int = 0
+    answers: pd.DataFrame,
+    selection: Selection,
+    limit: int | None = None,
+    seed: int = 0,
+    unusable: int = 0,
 ) -> Sieve:
     def every(test: Callable[[str], bool]) -> Callable[[pd.DataFrame], pd.Series]:
         return lambda left: left["answer"].map(test).groupby(left["question"]).all()
@@ -58,7 +81,8 @@ def select_questions(
         questions = left["question"].unique()
         return pd.Series(np.random.default_rng(seed).permutation(len(questions)), questions) < limit
 
-    sieve, fewest, words = Sieve(answers), selection.min_answers, selection.min_words
+    sieve = Sieve(answers, unusable=unusable)
+    fewest, words = selection.min_answers, selection.min_words
     rule = f"at least {fewest} true and {fewest} false answers"
     sieve.keep_groups_of(fewest, rule, "selection.min_answers")
     if words:
