@@ -10,7 +10,6 @@ from sklearn.preprocessing import StandardScaler
 
 from answerlens.errors import InputError
 from answerlens.intervals import auroc_interval, mean_interval
-from answerlens.recall.detection import ours
 from answerlens.recall.detection.detector import Detector
 from answerlens.recall.detection.probe import probe_scores
 from answerlens.recall.detection.protocols import PROTOCOLS, choose_queries, splits
@@ -110,7 +109,7 @@ def test_the_shipped_detector_is_calibrated_at_the_natural_balance(tmp_path):
     assert (tmp_path / "trees.txt").read_text().startswith("tree\n")
     features = observed.our_features(output_tokens(observed.answers, False))
     assert Detector.load(tmp_path).probability(features).mean() == pytest.approx(0.7, abs=0.03)
-    assert ours.log_odds(Detector.load(tmp_path).trees, features).std() > 1
+    assert Detector.load(tmp_path).trees.log_odds(features).std() > 1
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,18 @@
 """A run's detector as it is stored and used."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import lightgbm
 import numpy as np
 
 from answerlens.errors import InputError
 from answerlens.files import read_json, read_text, writing
-from answerlens.recall.detection.ours import Calibration, log_odds
+from answerlens.recall.detection.ours import Calibration
+from answerlens.recall.detection.trees import Trees
 
 FORMAT_VERSION = 1
 SAME_MODEL = 0.1  # relative difference: more than a change of precision makes, less than training
@@ -18,7 +20,7 @@ SAME_MODEL = 0.1  # relative difference: more than a change of precision makes, 
 
 @dataclass(frozen=True)
 class Detector:
-    trees: lightgbm.Booster
+    trees: Trees
     calibration: Calibration
     model: str
     lenses: list[str]
@@ -26,7 +28,7 @@ class Detector:
     witness_state: list[float]  # what the model made of that prompt
 
     def probability(self, features: np.ndarray) -> np.ndarray:
-        return self.calibration.probability(log_odds(self.trees, features))
+        return self.calibration.probability(self.trees.log_odds(features))
 
     def insist_on_own(self, state: np.ndarray, lenses: list[str], source: str) -> None:
         """`state` is the witness prompt's in the model at hand. Names do not tell models apart."""
@@ -42,13 +44,27 @@ class Detector:
 
     @classmethod
     def load(cls, folder: Path) -> Detector:
-        about = read_json(folder / "about.json")
-        if about.pop("format_version") > FORMAT_VERSION:
+        with _explaining_damage(folder / "about.json"):
+            about = read_json(folder / "about.json")
+            later = about.pop("format_version") > FORMAT_VERSION
+        if later:
             raise InputError(f"{folder}: made by a later answerlens. Upgrade to read it.")
         if "note" in about:
             raise InputError(f"{folder}: the run has no detector. {about['note']}")
-        about["calibration"] = Calibration(**about["calibration"])
-        return cls(lightgbm.Booster(model_str=read_text(folder / "trees.txt")), **about)
+        with _explaining_damage(folder / "trees.txt"):
+            trees = Trees(read_text(folder / "trees.txt"))
+        with _explaining_damage(folder / "about.json"):
+            return cls(trees, Calibration(**about.pop("calibration")), **about)
+
+
+@contextmanager
+def _explaining_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError, AttributeError, KeyError, TypeError, ValueError:
+        raise InputError(
+            f"{path}: the detector is damaged. Delete its folder, and run the workflow again."
+        ) from None
 
 
 def save_detector(detector: Detector | str, folder: Path) -> None:
@@ -58,7 +74,7 @@ def save_detector(detector: Detector | str, folder: Path) -> None:
         trees, about = "", {"note": detector}
     else:
         about = vars(detector) | {"calibration": asdict(detector.calibration)}
-        trees = about.pop("trees").model_to_string()
+        trees = about.pop("trees").text
     record = json.dumps({"format_version": FORMAT_VERSION, **about}, ensure_ascii=False)
     for name, text in [("trees.txt", trees), ("about.json", record)]:
         with writing(folder / name) as partial:

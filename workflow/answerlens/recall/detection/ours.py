@@ -3,11 +3,13 @@ template. docs/detector.md says how its features and settings were chosen."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import lightgbm
 import numpy as np
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
+
+if TYPE_CHECKING:
+    import lightgbm
 
 TREES = 400
 SETTINGS = {
@@ -53,6 +55,8 @@ def features(
 
 
 def grow_trees(values: np.ndarray, wrong: np.ndarray, seed: int) -> lightgbm.Booster:
+    import lightgbm  # only here, so that it never shares a process with torch: see trees.py
+
     return lightgbm.train(SETTINGS | {"seed": seed}, lightgbm.Dataset(values, wrong), TREES)
 
 
@@ -69,6 +73,8 @@ class Calibration:
 
     @classmethod
     def fit(cls, held_out_scores: np.ndarray, wrong: np.ndarray) -> Calibration:
+        from sklearn.linear_model import LogisticRegression
+
         line = LogisticRegression().fit(held_out_scores[:, None], wrong)
         return cls(line.coef_.item(), line.intercept_.item())
 

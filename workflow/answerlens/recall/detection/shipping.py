@@ -10,6 +10,7 @@ from answerlens.recall.detection.detector import Detector, save_detector
 from answerlens.recall.detection.ours import Calibration, grow_trees
 from answerlens.recall.detection.rivals import Observed
 from answerlens.recall.detection.scoring import Trial
+from answerlens.recall.detection.trees import Trees
 from answerlens.recall.pairs import output_tokens
 
 BINS = 10
@@ -40,7 +41,7 @@ def ship(
 def _train(observed: Observed, trial: Trial, seed: int) -> Detector:
     keys = output_tokens(trial.tested, at_object=False)
     return Detector(
-        grow_trees(observed.our_features(keys), trial.wrong, seed),
+        Trees(grow_trees(observed.our_features(keys), trial.wrong, seed).model_to_string()),
         Calibration.fit(_our_scores(trial), trial.wrong),
         observed.curves.attributes["model"],
         observed.curves.lenses,
