@@ -7,7 +7,7 @@ and a rate that falls linearly. It is given our engine, and our gradient at the 
 """
 
 import argparse
-from itertools import islice
+from itertools import batched, islice
 
 import torch
 
@@ -15,7 +15,7 @@ from answerlens.engine.loading import load_model
 from answerlens.hub.models import fetch_model
 from answerlens.lens.head import Head
 from answerlens.lens.scoring import boundary_states, held_out_kl
-from answerlens.lens.text import lens_text
+from answerlens.lens.text import LENGTH, lens_text
 from answerlens.lens.training import Divergence, train_lens
 from answerlens.lens.tuned import TunedLens
 from answerlens.settings import LensTraining
@@ -39,10 +39,10 @@ def published_recipe(head, batches, rate):
                 maps.parameters(), rate * (1 - MOMENTUM), MOMENTUM, weight_decay=1e-3, nesterov=True
             )
             schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, STEPS)
-        output = divergence.probabilities(head.normalize(states[:, -1]))
+        gradient = divergence.gradient_from(head.normalize(states[:, -1]))
         for layer, translate in enumerate(maps):
             normal = head.normalize(states[:, layer] + translate(states[:, layer]))
-            normal.backward(divergence.gradient(normal, output))
+            normal.backward(gradient(normal))
         torch.nn.utils.clip_grad_norm_(maps.parameters(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
@@ -61,8 +61,9 @@ def main(source, files):
     tried = [layers // 4, 3 * layers // 4, layers]
 
     # The rate is tuned on two layers. The states are kept, and their time is charged below.
-    (states_time, _), batches = timed(lambda: list(boundary_states(network, pieces, STEP_TOKENS)))
-    test = torch.cat(list(boundary_states(network, held_out, 512)))[:, tried]
+    groups = batched(pieces, STEP_TOKENS // LENGTH, strict=False)
+    (states_time, _), batches = timed(lambda: [boundary_states(network, some) for some in groups])
+    test = boundary_states(network, held_out)[:, tried]
     output = head.logits(test[:, -1]).log_softmax(-1)
     scores = {}
     for rate in RATES:

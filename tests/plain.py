@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, GenerationConfig
+from transformers import AutoModelForCausalLM, GenerationConfig, __version__
 
 # For each family: its blocks, then a block's attention module and the last part of its MLP.
 LLAMA = ("model.layers", "self_attn", "mlp")
@@ -17,8 +17,10 @@ PARTS = {
 }
 
 
-def load(folder):
-    return AutoModelForCausalLM.from_pretrained(folder).float().eval().requires_grad_(False)
+def load(folder, dtype="float32"):
+    argument = "torch_dtype" if __version__.startswith("4.") else "dtype"
+    model = AutoModelForCausalLM.from_pretrained(folder, **{argument: getattr(torch, dtype)})
+    return model.eval().requires_grad_(False)
 
 
 def modules(model):
@@ -55,7 +57,8 @@ def states(model, tokens):
     for layer, entering in enumerate(hidden[:-1]):
         points += [entering, entering + added[2 * layer]]
     points.append(points[-1] + added[-1])
-    return torch.stack(points).numpy(), hidden[-1].numpy(), result.logits[0, -1].numpy()
+    parts = (torch.stack(points), hidden[-1], result.logits[0, -1])
+    return tuple(part.to(torch.promote_types(part.dtype, torch.float32)).numpy() for part in parts)
 
 
 def generate(model, tokens, steps, ends):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 import plain
 import tiny
@@ -85,8 +86,7 @@ def test_the_training_gradient_equals_autograds(family, tiny_model):
         logits = normal @ head.unembedding.T
         return (head.cap * (logits / head.cap).tanh() if head.cap else logits).log_softmax(-1)
 
-    divergence = Divergence(head)
-    ours = divergence.gradient(guess, divergence.probabilities(target))
+    ours = Divergence(head).gradient_from(target)(guess)
     (-log_probabilities(target).exp() * log_probabilities(guess.requires_grad_())).sum().div(
         8
     ).backward()
@@ -143,7 +143,7 @@ def test_a_lens_for_another_model_is_refused(tiny_model, tmp_path):
         with pytest.raises(InputError, match=cause):
             TunedLens.load(tmp_path, checkpoint, its_head)
     torch.save({"0.weight": Names({})}, tmp_path / "params.pt")
-    with pytest.raises(InputError, match="not a tuned lens"):
+    with pytest.raises(InputError, match=r"params\.pt: damaged, or not a tuned lens"):
         TunedLens.load(tmp_path, own, head)
 
 
@@ -152,3 +152,29 @@ def test_sampled_text_does_not_depend_on_the_batches(tiny_model, monkeypatch):
     monkeypatch.setattr("answerlens.lens.text.generate", partial(generate, batch_tokens=150))
     assert lens_text(tiny_model("llama"), [], 512, 0, held_out=False) == whole
     assert len(set(map(tuple, whole))) == 8
+
+
+@pytest.mark.parametrize("name", ["head", "params.pt", "config.json"])
+def test_a_damaged_head_or_lens_is_named_with_the_way_on(name, tiny_model, tmp_path):
+    head, own = Head.of(tiny_model("llama").network), Checkpoint("a/first", "1", "")
+    head.save(tmp_path / "head")
+    random_lens().save(tmp_path, own, head)
+    whole = (tmp_path / name).read_bytes()
+    for damaged in (b"", whole[:20], whole[: len(whole) // 2], whole[:-9], whole[::-1], b"[]"):
+        (tmp_path / name).write_bytes(damaged)
+        with pytest.raises(InputError, match=f"{name}: .*damaged.*run the workflow again"):
+            TunedLens.load(tmp_path, own, Head.load(tmp_path / "head"))
+
+
+def test_a_head_in_another_format_is_refused(tiny_model, tmp_path):
+    Head.of(tiny_model("llama").network).save(tmp_path / "head")
+    save_file(load_file(tmp_path / "head"), tmp_path / "later", {"format_version": "2"})
+    with pytest.raises(InputError, match=r"later: the head has format 2.*Upgrade"):
+        Head.load(tmp_path / "later")
+
+
+def test_a_final_norm_that_no_lens_knows_is_refused(tiny_model):
+    network = tiny_model("llama").network
+    norm = torch.nn.GroupNorm(2, 64)
+    with pytest.raises(InputError, match="No lens can read"):
+        Head.of(dataclasses.replace(network, final_norm=norm))

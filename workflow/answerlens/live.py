@@ -20,7 +20,7 @@ from answerlens.recall.detection.vectors import TOKEN_COORDINATES, probe_point, 
 from answerlens.recall.measurements import Measurements
 from answerlens.recall.pairs import KEY
 from answerlens.settings import Settings
-from answerlens.states import States
+from answerlens.states import States, open_hdf5
 
 if TYPE_CHECKING:
     from answerlens.recall.detection.detector import Detector
@@ -37,7 +37,11 @@ class LiveModel:
             checkpoint = fetch_model(checkpoint.source, revision)
         device = "cpu" if settings.device == "cpu" else "auto"
         self.checkpoint, self.own, self.folder = checkpoint, settings.models[name], folder
-        self.model = load_model(checkpoint, **settings.loading(name, study), device=device)
+        loading = settings.loading(name, study)
+        # An unset `dtype` depends on the device, and this one may not be the run's.
+        loading["dtype"] = loading["dtype"] or _precision_of(folder.parents[1] / study / name)
+        gpus = max(1, min(self.own.gpus, torch.cuda.device_count()))
+        self.model = load_model(checkpoint, **loading, device=device, gpus=gpus)
         self.steps = settings.answer_tokens(name)
         self.head = Head.of(self.model.network)
 
@@ -108,3 +112,12 @@ class LiveModel:
                     f"Text {number} has {len(tokens)} tokens, and the model takes {most}."
                 )
         return encoded
+
+
+def _precision_of(results: Path) -> str | None:
+    """That in which a model's results in a study were made, if the folder holds any."""
+    for path in sorted(results.glob("**/[!.]*.h5")):
+        with open_hdf5(path) as file:
+            if "precision" in file.attrs:
+                return file.attrs["precision"]
+    return None

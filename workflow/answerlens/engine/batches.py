@@ -47,7 +47,7 @@ class Budget:
                 if count == 1:
                     raise
                 self.most = max(1, int(totals[count - 1]) // 2)
-                log.info("Memory ran out. Batches now hold %d tokens.", self.most)
+                log.info("Memory ran out, so batches are now half as large.")
                 continue
             yield result
             start, left = start + count, left - int(totals[count - 1])

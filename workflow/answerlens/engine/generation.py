@@ -15,6 +15,9 @@ from answerlens.engine.prefixes import Stem, plant, run_tree, sort_texts, to_sta
 from answerlens.engine.trees import Tokens, Tree, TreeAttention
 from answerlens.states import States
 
+# To see which texts have ended, the host must wait for the GPU, which then waits for the host.
+GPU_STEPS_BETWEEN_READS = 16
+
 
 @dataclass(frozen=True)
 class Generated:
@@ -58,11 +61,11 @@ def generate(
         x, grown = run_tree(
             network, texts, tree, stem, read=tree.ends, record=record(len(rows)), keep=cache.fill
         )
-        tokens = _decode(x, rows, cache, steps, ends, chooser, record)
+        tokens, ran = _decode(x, rows, cache, steps, ends, chooser, record)
         states = None
         if keep:
             kept = [keep(int(row), new) for row, new in zip(rows, tokens, strict=True)]
-            states = _kept_states(network, records, rows, tokens, kept)
+            states = _kept_states(network, records, rows, ran, kept)
         stem = grown
         return Generated(rows, tokens, states)
 
@@ -108,34 +111,44 @@ def _decode(
     ends: Sequence[int],
     choose: Choose,
     record: Callable[[int], Tensor | None],
-) -> list[list[int]]:
+) -> tuple[list[list[int]], np.ndarray]:
+    """Each text's tokens, and how many steps it ran, which on a GPU may go past its end."""
     network = cache.network
+    stride = 1 if network.device.type == "cpu" else GPU_STEPS_BETWEEN_READS
     tokens, running = np.full((steps, len(x)), -1), np.arange(len(x))
+    unread: list[tuple[Tensor, Tensor]] = []
     for step in range(steps):
-        chosen = choose(network.final_norm(x), rows[running], step).cpu().numpy()
-        tokens[step, running] = chosen
-        going = np.flatnonzero(~np.isin(chosen, ends))
-        if step == steps - 1 or not len(going):
-            break
-        running = running[going]
-        x = cache.step(going, network.tensor(chosen[going]), record(len(going)))
-    return [text[text >= 0].tolist() for text in tokens.T]
+        output = network.final_norm(x)
+        chosen, going = choose(output, rows[running], step), np.arange(len(running))
+        unread.append((chosen, output.abs().amax()))
+        if len(unread) == stride or step == steps - 1:
+            choices, peaks = map(torch.stack, zip(*unread, strict=True))
+            network.require_finite(peaks)
+            read, unread = choices.cpu().numpy(), []
+            tokens[step + 1 - len(read) : step + 1, running] = read
+            going = np.flatnonzero(~np.isin(read, ends).any(0))
+            if step == steps - 1 or not len(going):
+                break
+            running, chosen = running[going], chosen[network.tensor(going)]
+        x = cache.step(going, chosen, record(len(going)))
+    ran, is_end = (tokens >= 0).sum(0), np.isin(tokens, ends)
+    tokens[is_end.cumsum(0) > is_end] = -1  # those after the first end
+    return [text[text >= 0].tolist() for text in tokens.T], ran
 
 
 def _kept_states(
     network: Network,
     records: list[Tensor],
     rows: np.ndarray,
-    tokens: list[list[int]],
+    ran: np.ndarray,
     kept: list[Sequence[int]],
 ) -> States:
     """Step by step, and in each step text by text."""
     pairs = sorted((step, text) for text, steps in enumerate(kept) for step in steps)
     step, text = np.array(pairs, dtype=int).reshape(-1, 2).T
-    lengths = np.array(list(map(len, tokens)))
     residual = network.empty(len(text), network.points, network.width)
     parts = residual.split(np.bincount(step, minlength=len(records)).tolist())
     for at, (record, part) in enumerate(zip(records, parts, strict=True)):
-        slots = (lengths > at).cumsum() - 1
+        slots = (ran > at).cumsum() - 1
         torch.index_select(record, 0, network.tensor(slots[text[step == at]]), out=part)
     return to_states(network, residual, rows[text], step)

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import sdpa_kernel
 
+from answerlens.engine.forward import KERNELS
 from answerlens.engine.network import Network
 from answerlens.engine.prefixes import every_token_states
 from answerlens.engine.products import speed_up
@@ -74,6 +76,7 @@ def relative_error(ours: Tensor, theirs: Tensor) -> float:
     return float(((ours - theirs).norm(dim=-1) / theirs.norm(dim=-1).clamp_min(1e-12)).max())
 
 
+@sdpa_kernel(KERNELS)
 def _observe(model: Any, network: Network, tokens: Tokens) -> OwnPass:
     """The model's own forward pass."""
     added: list[Tensor] = []

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
@@ -93,6 +93,17 @@ class Head:
 
     @classmethod
     def load(cls, path: str | Path, device: str = "cpu") -> Head:
-        with safe_open(path, "pt", device=device) as file:
-            tensors = map(file.get_tensor, ("gain", "shift", "unembedding"))
-            return cls(*tensors, **json.loads(file.metadata()["head"]))
+        try:
+            with safe_open(path, "pt") as file:
+                notes = file.metadata()
+                if (found := notes["format_version"]) != str(FORMAT_VERSION):
+                    raise InputError(
+                        f"{path}: the head has format {found}, and this answerlens reads format "
+                        f"{FORMAT_VERSION}. Upgrade answerlens, or delete the file and run again."
+                    )
+                tensors = [file.get_tensor(name) for name in ("gain", "shift", "unembedding")]
+                return cls(*(part.to(device) for part in tensors), **json.loads(notes["head"]))
+        except OSError, SafetensorError, KeyError, TypeError, ValueError:
+            raise InputError(
+                f"{path}: the head is damaged. Delete it, and run the workflow again."
+            ) from None

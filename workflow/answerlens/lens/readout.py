@@ -34,17 +34,15 @@ def read_tokens(head: Head, states: Tensor, state: Tensor, token: Tensor) -> dic
     normal, cap = head.normalize(states).div_(BIT), head.cap and head.cap / BIT
     own = capped(torch.einsum("npd,nd->np", normal[state], head.unembedding[token]), cap)
     tiles, size = head.tiles, len(head.tiles[0])
-    tile_of = token // size
-    holding = set(tile_of.tolist())
+    tile_of, place = token // size, (token % size)[:, None, None].expand(*own.shape, 1)
     peaks, totals, moments = normal.new_empty(3, len(tiles), *normal.shape[:2])
     above = own.new_empty(len(tiles), *own.shape)
     for index, tile in enumerate(tiles):
         logits = capped(product(normal, tile), cap)
         higher = logits.index_select(0, state).gt_(own[..., None])
-        if index in holding:  # rounding may put a token above itself, as `own` was made another way
-            inside = torch.nonzero(tile_of == index)[:, 0]
-            higher[inside, :, token[inside] % size] = 0
-        torch.sum(higher, -1, out=above[index])
+        # Rounding may put a token above itself, as `own` was made another way.
+        itself = higher.gather(-1, place.clamp_max(higher.shape[-1] - 1))[..., 0]
+        torch.sub(higher.sum(-1), itself.mul_((tile_of == index)[:, None]), out=above[index])
         torch.amax(logits, -1, out=peaks[index])
         # Far below the peak, exp gives subnormal numbers, which a CPU is slow to handle.
         weights = logits.sub_(peaks[index, ..., None]).clamp_min_(-115).exp2()

@@ -1,11 +1,15 @@
 """How near a lens comes to the model's own output."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import batched, chain
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
+from answerlens.engine.batches import Budget
 from answerlens.engine.network import Network
 from answerlens.engine.prefixes import every_token_states
 from answerlens.engine.trees import Tokens
@@ -14,25 +18,38 @@ from answerlens.lens.text import LENGTH
 from answerlens.lens.tuned import TunedLens
 
 
-def boundary_states(network: Network, pieces: Sequence[Tokens], tokens: int) -> Iterator[Tensor]:
-    """Batches [about `tokens`, L+1, d] of each block's input, and then the last one's output."""
+def boundary_states(network: Network, pieces: Sequence[Tokens]) -> Tensor:
+    """[all the pieces' tokens, L+1, d]: each block's input, and then the last one's output."""
+    return every_token_states(network, pieces)[:, ::2].float()
+
+
+def in_groups[Result](
+    pieces: Sequence[Tokens], tokens: int, work: Callable[[Sequence[Tokens]], Result]
+) -> Iterator[Iterator[Result]]:
+    """For each group of pieces with about `tokens` tokens, the results of `work` on its parts.
+    There is one part, unless memory runs out."""
     size = max(1, tokens // LENGTH)
-    for start in range(0, len(pieces), size):
-        yield every_token_states(network, pieces[start : start + size])[:, ::2].float()
+    budget = Budget(size * LENGTH)
+    for group in batched(pieces, size, strict=False):
+        yield budget.batches(np.full(len(group), LENGTH), lambda part, of=group: work(of[part]))
 
 
 @torch.no_grad()
 def held_out_kl(network: Network, lens: TunedLens, pieces: Sequence[Tokens]) -> pd.DataFrame:
     """The mean KL divergence from the output, in nats, after each layer. 0 is the embedding."""
     head, layers = Head.of(network), len(network.blocks)
-    totals, count = torch.zeros(2, layers, device=network.device), 0
-    for states in boundary_states(network, pieces, 512):
+
+    def summed(some: Sequence[Tokens]) -> Tensor:
+        states = boundary_states(network, some)
         output = head.logits(states[:, -1]).log_softmax(-1)
-        weights = output.exp()
-        for total, read in zip(totals, (states, lens.translate(states[:, :-1])), strict=True):
+        weights, sums = output.exp(), states.new_empty(2, layers)
+        for total, read in zip(sums, (states, lens.translate(states[:, :-1])), strict=True):
             for layer in range(layers):
                 guess = head.logits(read[:, layer]).log_softmax(-1)
-                total[layer] += (output - guess).mul_(weights).sum()
-        count += len(states)
+                total[layer] = (output - guess).mul_(weights).sum()
+        return sums
+
+    count = sum(map(len, pieces))
+    totals = reduce(torch.add, chain.from_iterable(in_groups(pieces, 512, summed)))
     logit, tuned = (totals / count).cpu().numpy()
     return pd.DataFrame({"layer": range(layers), "logit": logit, "tuned": tuned, "held_out": count})

@@ -63,7 +63,8 @@ def _sampled(model: Model, count: int, seed: int) -> list[list[int]]:
         logits[:, vocabulary.ends] = -torch.inf
         cumulative = logits.softmax(-1, dtype=torch.float32).cumsum(-1)
         drawn = network.tensor(draws[rows, step, None]) * cumulative[:, -1:]
-        return torch.searchsorted(cumulative, drawn)[:, 0]
+        # After an overflow, which `generate` reports, the draw would lie beyond the last token.
+        return torch.searchsorted(cumulative, drawn)[:, 0].clamp_max(logits.shape[1] - 1)
 
     steps = min(LENGTH, network.context - max(map(len, prompts))) - 1
     progress = Progress("Sampling text", count, "pieces")

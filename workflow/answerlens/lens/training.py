@@ -4,19 +4,23 @@ States are computed a batch at a time and logits a layer at a time, so memory ho
 batch, however much text there is.
 """
 
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import chain, islice, repeat
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from answerlens.engine.batches import Budget, explaining_memory
 from answerlens.engine.devices import has_fast_bfloat16
 from answerlens.engine.loading import Model
 from answerlens.engine.network import capped
 from answerlens.engine.products import product
 from answerlens.lens.head import Head
-from answerlens.lens.scoring import boundary_states
+from answerlens.lens.scoring import boundary_states, in_groups
 from answerlens.lens.text import lens_text
 from answerlens.lens.tuned import TunedLens
 from answerlens.progress import Progress
@@ -49,11 +53,14 @@ class Regression:
         return TunedLens(list(weight.contiguous()), bias)
 
 
+@explaining_memory("in training the lens")
 def train_lens(model: Model, settings: LensTraining, seed: int) -> TunedLens:
     network, head = model.network, Head.of(model.network)
     pieces = lens_text(model, settings.text, settings.tokens, seed, held_out=False)
-    regression = fit_ridge(head, boundary_states(network, pieces, 1024), sum(map(len, pieces)))
-    passes = (boundary_states(network, pieces, settings.step_tokens) for _ in repeat(None))
+    states = partial(boundary_states, network)
+    batches = chain.from_iterable(in_groups(pieces, 1024, states))
+    regression = fit_ridge(head, batches, sum(map(len, pieces)))
+    passes = (in_groups(pieces, settings.step_tokens, states) for _ in repeat(None))
     refine(regression, head, chain.from_iterable(passes), settings.steps)
     return regression.as_lens()
 
@@ -86,23 +93,30 @@ def fit_ridge(head: Head, batches: Iterator[Tensor], tokens: int) -> Regression:
     target_spread = (y_squares / tokens - target_mean**2).clamp_min(1e-8 * length**2).sqrt()
     mean, spread, offset = first.new_empty(3, layers, width)
     slope = first.new_empty(layers, width, width)
+    solver = "cpu" if first.device.type == "mps" else first.device  # MPS has no float64
     for layer in range(layers):
-        total = xx[layer, -1, -1]
-        sums, products = xx[layer].double() / total, xy[layer, :, :width].double() / total
+        sums, products, wide_spread, wide_mean = (
+            part.to(solver).double()
+            for part in (xx[layer], xy[layer, :, :width], target_spread, target_mean)
+        )
+        sums, products = sums / sums[-1, -1], products / sums[-1, -1]
         x_mean, y_mean = sums[-1, :-1], products[-1]
         covariance = sums[:-1, :-1] - x_mean.outer(x_mean)
         scale = covariance.diagonal().clamp_min(1e-8 * usual[layer].item()).sqrt()
         correlation = covariance / scale.outer(scale)
         correlation.diagonal().add_(RIDGE * width / tokens)
-        cross = (products[:-1] - x_mean.outer(y_mean)) / scale.outer(target_spread.double())
-        slope[layer] = torch.linalg.solve(correlation, cross)
-        mean[layer], spread[layer] = centre[layer] + x_mean, scale
-        offset[layer] = (y_mean - target_mean) / target_spread
+        cross = (products[:-1] - x_mean.outer(y_mean)) / scale.outer(wide_spread)
+        slope[layer] = torch.linalg.solve(correlation, cross).float()
+        mean[layer], spread[layer] = (centre[layer].to(solver) + x_mean).float(), scale.float()
+        offset[layer] = ((y_mean - wide_mean) / wide_spread).float()
     return Regression(mean, spread, slope, offset, target_mean, target_spread)
 
 
-def refine(regression: Regression, head: Head, batches: Iterable[Tensor], steps: int) -> None:
-    """Adam on the KL divergence, with a rate that falls to zero. It changes `regression`."""
+def refine(
+    regression: Regression, head: Head, batches: Iterable[Iterable[Tensor]], steps: int
+) -> None:
+    """Adam on the KL divergence, with a rate that falls to zero. It changes `regression`.
+    A step takes one batch, which may come in parts."""
     layers, width = regression.mean.shape
     # These share their memory with the regression.
     parts = [
@@ -120,14 +134,15 @@ def refine(regression: Regression, head: Head, batches: Iterable[Tensor], steps:
     optimizer = torch.optim.Adam(groups, betas=(0.8, 0.99))
     rates, divergence = [group["lr"] for group in optimizer.param_groups], Divergence(head)
     progress = Progress("Refining the lens", steps, "steps")
-    for step, states in enumerate(islice(batches, steps)):
+    for step, batch in enumerate(islice(batches, steps)):
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * (1 - step / steps)
-        output = divergence.probabilities(head.normalize(states[:, -1]))
+        states = list(batch)
+        gradient = divergence.gradient_from(head.normalize(torch.cat([x[:, -1] for x in states])))
         for layer, (slope, offset) in enumerate(parts):
-            guess = regression.standardize(states, layer) @ slope + offset
+            guess = torch.cat([regression.standardize(x, layer) for x in states]) @ slope + offset
             normal = head.normalize(regression.target_mean + regression.target_spread * guess)
-            normal.backward(divergence.gradient(normal, output))
+            normal.backward(gradient(normal))
             optimizer.step()  # only this layer has a gradient
             optimizer.zero_grad()
         progress.advance()
@@ -142,18 +157,27 @@ class Divergence:
         if not self.cap:
             rows = rows - rows.mean(0)  # same probabilities, smaller logits
         self.rows = rows.bfloat16() if has_fast_bfloat16(rows.device) else rows
+        self.budget = Budget(sys.maxsize)  # of the tokens whose logits are held at once
 
-    def probabilities(self, normal: Tensor) -> Tensor:
-        """Of normed states [n, d]."""
-        return self._logits(normal).softmax(-1)
+    def gradient_from(self, final: Tensor) -> Callable[[Tensor], Tensor]:
+        """From normed states [n, d] to the gradient of their mean divergence from `final`."""
 
-    def gradient(self, normal: Tensor, output: Tensor) -> Tensor:
-        """Of the mean divergence from the probabilities `output`, with respect to `normal`."""
-        logits = self._logits(normal)
-        error = logits.softmax(-1).sub_(output)
-        if self.cap:
-            error *= 1 - (logits / self.cap).square()
-        return product(error, self.rows.T).float() / len(normal)
+        @lru_cache(1)  # unless memory runs out there is one part, and every layer reuses it
+        def output(some: slice) -> Tensor:
+            return self._logits(final[some]).softmax(-1)
+
+        def summed(normal: Tensor, some: slice) -> Tensor:
+            logits = self._logits(normal[some])
+            error = logits.softmax(-1).sub_(output(some))
+            if self.cap:
+                error *= 1 - (logits / self.cap).square()
+            return product(error, self.rows.T).float()
+
+        def gradient(normal: Tensor) -> Tensor:
+            parts = self.budget.batches(np.ones(len(final), dtype=int), partial(summed, normal))
+            return torch.cat(list(parts)) / len(final)
+
+        return gradient
 
     def _logits(self, normal: Tensor) -> Tensor:
         return capped(product(normal.detach().to(self.rows.dtype), self.rows), self.cap)

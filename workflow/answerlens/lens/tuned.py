@@ -18,6 +18,9 @@ from answerlens.hub.models import Checkpoint
 from answerlens.lens.head import Head
 
 MALFORMED = (
+    InputError,
+    OSError,
+    IndexError,
     KeyError,
     TypeError,
     ValueError,
@@ -64,16 +67,22 @@ class TunedLens:
     @classmethod
     def load(cls, folder: str | Path, checkpoint: Checkpoint, head: Head) -> TunedLens:
         """Refuses a lens that was made for another model."""
-        config = read_json(Path(folder, "config.json"))
+        path = Path(folder, "config.json")
         try:
-            saved = torch.load(Path(folder, "params.pt"), map_location="cpu", weights_only=True)
-            layers = range(config["num_hidden_layers"])
+            config = read_json(path)
+            layers, path = range(config["num_hidden_layers"]), Path(folder, "params.pt")
+            saved = torch.load(path, map_location="cpu", weights_only=True)
             weight = [saved[f"{layer}.weight"] for layer in layers]
             [(width, _)] = {matrix.shape for matrix in weight}
             no_bias = torch.zeros(width)
             bias = torch.stack([saved.get(f"{layer}.bias", no_bias) for layer in layers])
+            if not all(part.isfinite().all() for part in (*weight, bias)):
+                raise ValueError
         except MALFORMED:
-            raise InputError(f"{folder}: not a tuned lens in the tuned-lens format.") from None
+            raise InputError(
+                f"{path}: damaged, or not a tuned lens in the tuned-lens format. Replace it, or "
+                "if the workflow made it, delete its folder and run the workflow again."
+            ) from None
         if difference := _difference(config, bias.shape, checkpoint, head):
             raise InputError(
                 f"The tuned lens in {folder} was made for {config.get('base_model_name_or_path')}, "

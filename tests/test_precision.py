@@ -1,0 +1,107 @@
+"""Half precision: how near its states are, what an overflow does, and which one a run reloads."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import plain
+from answerlens.engine.ablation import ablation_grids
+from answerlens.engine.generation import generate
+from answerlens.engine.loading import load_model
+from answerlens.engine.prefixes import last_token_states
+from answerlens.engine.products import packed, product
+from answerlens.errors import InputError
+from answerlens.hub.models import fetch_model
+from answerlens.lens.scoring import held_out_kl
+from answerlens.lens.text import lens_text
+from answerlens.lens.training import train_lens
+from answerlens.live import LiveModel
+from answerlens.settings import LensTraining, load_settings
+from answerlens.shipped import RESOURCES
+from answerlens.states import writing_hdf5
+from test_engine import PROMPTS, TEXTS, by_row
+from test_lens import random_lens
+
+halves = pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+
+
+def assert_within_twice_transformers_error(checkpoint, dtype):
+    model = load_model(checkpoint, dtype=dtype, device="cpu")
+    texts = model.vocabulary.encode([*PROMPTS[::2], TEXTS[0][-150:]])
+    ours = by_row(last_token_states(model.network, texts))
+    ours = np.array([ours[row][0] for row in range(len(texts))])
+    exact, theirs = (
+        np.array([plain.states(reference, text)[0] for text in texts])
+        for reference in (plain.load(checkpoint.folder, each) for each in ("float32", dtype))
+    )
+    ours, theirs = (np.linalg.norm(each - exact, axis=-1) for each in (ours, theirs))
+    lengths = np.linalg.norm(exact, axis=-1)
+    assert 0 < (ours / lengths).mean() < 2 * (theirs / lengths).mean()
+
+
+@halves
+@pytest.mark.parametrize("family", ["llama", "gpt_neox", "gpt2", "gemma2", "opt"])
+def test_states_are_as_near_as_transformers_own(family, dtype, tiny_folder):
+    assert_within_twice_transformers_error(fetch_model(str(tiny_folder(family))), dtype)
+
+
+@halves
+@pytest.mark.parametrize(
+    "source", ["HuggingFaceTB/SmolLM2-135M-Instruct", "EleutherAI/pythia-160m"]
+)
+def test_real_models_states_are_as_near_as_transformers_own(source, dtype, real_models):
+    assert_within_twice_transformers_error(fetch_model(source), dtype)
+
+
+@halves
+@pytest.mark.parametrize("native", [False, True])
+def test_a_half_product_is_the_exact_one_rounded(dtype, native, monkeypatch):
+    if not native:
+        monkeypatch.setattr("answerlens.engine.products.has_fast_bfloat16", lambda _: False)
+    torch.manual_seed(0)
+    x, weight, bias = (
+        torch.randn(shape).to(getattr(torch, dtype)) for shape in [(3, 2, 32), (5000, 32), 5000]
+    )
+    exact = x.double() @ weight.double().T + bias.double()
+    torch.testing.assert_close(product(x, packed(weight), bias), exact.to(x.dtype))
+
+
+WORKS = {
+    "states": lambda model: list(last_token_states(model.network, [[5, 6, 7]])),
+    "a step whose states are not kept": lambda model: list(generate(model.network, [[5]], 4)),
+    "sampling": lambda model: lens_text(model, [], 64, 0, held_out=False),
+    "training": lambda model: train_lens(
+        model, LensTraining(tokens=256, text=[f"{RESOURCES}/sample/facts.json"]), 0
+    ),
+    "scoring": lambda model: held_out_kl(model.network, random_lens(), [[5, 6, 7]]),
+    "ablation": lambda model: list(ablation_grids(model.network, [[5, 6, 7]], [[5]])),
+}
+
+
+@pytest.mark.parametrize("work", WORKS)
+def test_an_overflow_stops_every_work(work, tiny_folder):
+    model = load_model(fetch_model(str(tiny_folder("llama"))), dtype="float16", device="cpu")
+
+    def embed(tokens, positions):
+        """Past float16's range, at the third token only."""
+        x = model.network.embed(tokens, positions)
+        return (x.float() + 7e4 * (positions == 2)[:, None]).half()
+
+    with pytest.raises(InputError, match=r"overflows in float16\. Set its `dtype` to bfloat16"):
+        WORKS[work](replace(model, network=replace(model.network, embed=embed)))
+
+
+@pytest.mark.parametrize("stored", ["bfloat16", "float16", None])
+def test_a_runs_model_is_reloaded_in_the_precision_of_its_results(stored, tiny_folder, tmp_path):
+    source, folder = str(tiny_folder("llama")), tmp_path / "models/m"
+    folder.mkdir(parents=True)
+    (folder / "checkpoint.json").write_text(json.dumps(vars(fetch_model(source))))
+    if stored:
+        with writing_hdf5(tmp_path / "recall/m/curves.h5", {"precision": stored}):
+            pass
+    config = {"models": {"m": {"source": source}}, "recall": {"data": ["counterfact"]}}
+    live = LiveModel(load_settings({"run": "r", "device": "cpu", **config}), "m", "recall", folder)
+    assert live.model.network.precision == (stored or "float32")
