@@ -24,6 +24,17 @@ for source, published in inputs.SOURCES.items():
             "../scripts/download_data.py"
 
 
+def hub_model(wildcards):
+    """None for a folder: its content makes a result, and its place does not."""
+    own = SETTINGS.models[wildcards.model]
+    return None if Path(own.source).is_dir() else own.model_dump(include={"source", "revision"})
+
+
+def hub_lens(wildcards):
+    address = SETTINGS.models[wildcards.model].tuned_lens
+    return address if "://" in address else None
+
+
 rule fetch_model:
     """Records the revision, so that every later job reads the same weights."""
     output:
@@ -37,19 +48,21 @@ rule fetch_model:
         "../../envs/tables.yaml"
     resources:
         cache=SETTINGS.model_cache or "",
+        source=lambda wildcards: SETTINGS.models[wildcards.model].source,
     params:
-        model=lambda wildcards: SETTINGS.models[wildcards.model].model_dump(
-            include={"source", "revision"}
-        ),
+        hub=hub_model,
     script:
         "../scripts/fetch_model.py"
 
 
 rule fetch_lens:
     input:
-        lambda wildcards: sorted(
-            Path(SETTINGS.models[wildcards.model].tuned_lens).glob("params.pt")
-        ),
+        # A missing file is left to the check before the run, which says what a lens is.
+        lambda wildcards: [
+            path
+            for name in ("config.json", "params.pt")
+            for path in Path(SETTINGS.models[wildcards.model].tuned_lens).glob(name)
+        ],
     output:
         OUT / "models/{model}/fetched_lens/config.json",
         OUT / "models/{model}/fetched_lens/params.pt",
@@ -62,7 +75,8 @@ rule fetch_lens:
         "../../envs/tables.yaml"
     resources:
         cache=SETTINGS.model_cache or "",
-    params:
         address=lambda wildcards: SETTINGS.models[wildcards.model].tuned_lens,
+    params:
+        hub=hub_lens,
     script:
         "../scripts/fetch_lens.py"

@@ -6,7 +6,7 @@ from answerlens.hub.lenses import fetch_lens
 from answerlens.jobs import job
 
 with job(snakemake.log[0]):
-    folder = fetch_lens(snakemake.params.address, snakemake.resources.cache or None)
+    folder = fetch_lens(snakemake.resources.address, snakemake.resources.cache or None)
     for path in snakemake.output:
         with writing(path) as partial:
             shutil.copyfile(folder / Path(path).name, partial)

@@ -2,6 +2,5 @@ from answerlens.hub.models import fetch_model
 from answerlens.jobs import job
 
 with job(snakemake.log[0]):
-    fetch_model(**snakemake.params.model, cache=snakemake.resources.cache or None).save(
-        snakemake.output[0]
-    )
+    model = snakemake.params.hub or {"source": snakemake.resources.source}
+    fetch_model(**model, cache=snakemake.resources.cache or None).save(snakemake.output[0])
