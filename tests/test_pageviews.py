@@ -10,6 +10,7 @@ import pytest
 from answerlens.errors import InputError
 from answerlens.recall import wikimedia
 from answerlens.recall.pageviews import fetch_page_views
+from answerlens.recall.popularity import by_views
 from scripted_server import Response, ScriptedServer
 
 CONTACT = "reader@example.org"
@@ -29,6 +30,18 @@ MONTHLY = {
     "Help:Contents": 5,
     "City of Light": 1,
     **dict.fromkeys(TOWNS, 2),
+    "Unread": 0,
+    # By month, where None is no data. Renamed in July, after 2023, and twice; and a new article.
+    "Astana": [3] * 6 + [500] * 6,
+    "Nur-Sultan": [500] * 6 + [7] * 6,
+    "Akmola": 1,
+    "Eswatini": [None] * 12,
+    "Swaziland": 200,
+    "Third": [None] * 8 + [10] * 4,
+    "Second": [None] * 4 + [10] * 4 + [None] * 4,
+    "First": [10] * 4 + [None] * 8,
+    "Newcomer": [None] * 11 + [4000],
+    "Left Bank": 9,
 }
 REDIRECTS = {
     "City of Light": "Paris",
@@ -37,7 +50,14 @@ REDIRECTS = {
     "Gone": "Deleted",
     "Ping": "Pong",
     "Pong": "Ping",
+    "Akmola": "Astana",
+    "Nur-Sultan": "Astana",
+    "Swaziland": "Eswatini",
+    "First": "Third",
+    "Second": "Third",
 }
+# The year of a redirect's last change, if not 2010.
+CHANGED = {"Nur-Sultan": 2023, "Swaziland": 2025, "First": 2023, "Second": 2023, "Left Bank": 2024}
 NO_DATA = (
     "The date(s) you used are valid, but we either do not have data for those date(s), "
     "or the project you asked for is not loaded yet."
@@ -60,8 +80,27 @@ def wikipedia(request):
     title = unquote(match[1]).replace("_", " ")
     if title not in MONTHLY or match[2] != "2023":
         return Response({"status": 404, "detail": NO_DATA}, 404)
-    months = [f"2023{month:02}0100" for month in range(1, 13)]
-    return Response({"items": [{"timestamp": t, "views": MONTHLY[title]} for t in months]})
+    views = MONTHLY[title] if isinstance(MONTHLY[title], list) else [MONTHLY[title]] * 12
+    items = [
+        {"timestamp": f"2023{month:02}0100", "views": count}
+        for month, count in enumerate(views, start=1)
+        if count is not None
+    ]
+    return Response({"items": items}) if items else Response({"detail": NO_DATA}, 404)
+
+
+def redirects_answer(sent, params):
+    """One redirect in each part of the answer."""
+    pages = {title: {"ns": 0, "title": title} for title in sent}
+    found = [(old, *new.partition("#")) for old, new in REDIRECTS.items()]
+    found = [(old, new, section) for old, new, _, section in found if new in sent]
+    start = int(params.get("rdcontinue", 0))
+    for old, new, section in found[start : start + 1]:
+        pages[new]["redirects"] = [{"title": old} | ({"fragment": section} if section else {})]
+    rest = {"continue": {"rdcontinue": str(start + 1), "continue": "||"}}
+    return Response(
+        {"query": {"pages": list(pages.values())}} | (rest if found[start + 1 :] else {})
+    )
 
 
 def titles_answer(params):
@@ -69,6 +108,12 @@ def titles_answer(params):
     sent = params["titles"].split("|")
     if len(sent) > 50:
         return Response({"error": {"code": "toomanyvalues"}})
+    if params["prop"] == "redirects":
+        return redirects_answer(sent, params)
+    if params["prop"] == "revisions":
+        changes = {title: f"{CHANGED.get(title, 2010)}-07-01T09:00:00Z" for title in sent}
+        pages = [{"title": t, "revisions": [{"timestamp": at}]} for t, at in changes.items()]
+        return Response({"query": {"pages": pages}})
     query = {"normalized": [], "redirects": [], "interwiki": [], "pages": []}
     for text in sent:
         if re.search(r"%[0-9A-Fa-f]{2}|[<>\[\]{}]", text):
@@ -130,13 +175,18 @@ def fetch(server, cache):
 
 def titles_sent(server):
     queries = [parse_qs(urlsplit(request.path).query) for request in server.requests]
-    return [query["titles"][0].split("|") for query in queries if query]
+    return [query["titles"][0].split("|") for query in queries if "ppprop" in query]
+
+
+def counted(server):
+    paths = [request.path for request in server.requests if "/per-article/" in request.path]
+    return [unquote(path.split("/")[5]) for path in paths]
 
 
 def test_spellings_and_redirects_lead_to_one_article_fetched_once(server, fetch):
     subjects = ["Paris", "paris", " Paris\t", "City_of_Light", "Lutetia", "Paris"]
     assert fetch(subjects) == dict.fromkeys(subjects, 12_000)
-    assert len(server.requests) == 2
+    assert counted(server) == ["Paris"]
     assert "maxlag=5" in server.requests[0].path
 
 
@@ -161,16 +211,45 @@ def test_titles_go_fifty_at_a_time_or_fewer_when_long(server, fetch):
     assert fetch(long) == dict.fromkeys(long)
 
 
-def test_no_data_is_zero_and_another_year_needs_only_its_views(server, fetch):
-    assert fetch(["Paris"], year=2022) == {"Paris": 0}
-    assert fetch(["Paris"], year=2023) == {"Paris": 12_000}
-    assert fetch(["Paris"], year=2022, contact="") == {"Paris": 0}
-    assert len(server.requests) == 3
+def test_a_renamed_article_has_the_views_of_all_its_titles(server, fetch):
+    astana = 6 * (3 + 500 + 500 + 7)
+    expected = {"Astana": astana, "Nur-Sultan": astana, "Eswatini": 2400, "Third": 120}
+    assert fetch(list(expected)) == expected
+    assert "Akmola" not in counted(server)  # a redirect since long before
+    server.requests.clear()
+    assert fetch(list(expected), contact="") == expected
+    assert not server.requests
+
+
+def test_no_data_is_not_zero_and_is_in_no_bin(fetch):
+    assert fetch(["Paris"], year=2022) == {"Paris": None}
+    views = fetch(["Paris", "Unread", "Newcomer"])
+    assert views == {"Paris": 12_000, "Unread": 0, "Newcomer": None}
+    table = by_views(list(views), views, "views")
+    assert dict(zip(table["subject"], table["bin"], strict=True)) == {
+        "Paris": "1e4-1e5",
+        "Unread": "<1e4",
+    }
+    assert by_views(["Newcomer"], views, "views").empty
+
+
+def test_counts_that_0_1_0_kept_are_fetched_again(fetch, cache):
+    kept = [
+        {"subject": "Eswatini", "title": "Eswatini"},
+        {"subject": "Third", "title": "Third"},
+        {"subject": "Nowhere", "title": None},
+        {"title": "Eswatini", "year": 2023, "views": 0},
+        {"title": "Third", "year": 2023, "views": 40},
+    ]
+    old = "".join(json.dumps(record) + "\n" for record in kept)
+    cache.write_text(old)
+    assert fetch(["Eswatini", "Third"]) == {"Eswatini": 2400, "Third": 120}
+    assert cache.read_text().startswith(old)
 
 
 def test_requests_are_paced(fetch, waits, monkeypatch):
     monkeypatch.setattr(wikimedia, "REQUESTS_PER_MINUTE", 1)
-    fetch(["Paris", "C"])
+    fetch(["C"])
     assert waits == pytest.approx([60, 60], abs=10)
 
 
@@ -187,7 +266,7 @@ def test_it_waits_as_long_as_it_is_told_or_else_longer_each_time(server, fetch, 
     assert waits == [5, 10, 7, 33, pytest.approx(900, abs=30)]
 
 
-@pytest.mark.parametrize("failing", ["titles=", "/C/"])
+@pytest.mark.parametrize("failing", ["=pageprops", "/C/"])
 @pytest.mark.parametrize(
     ("response", "cause", "attempts"),
     [
@@ -225,7 +304,8 @@ def test_each_count_is_on_the_disk_before_the_next_request(server, fetch, cache)
     assert fetch(list(expected)) == expected
     assert ["Москва" in unquote(request.path) for request in server.requests] == [True]
     last = cache.read_text(encoding="utf-8").splitlines()[-1]
-    assert json.loads(last) == {"title": "Москва", "year": 2023, "views": 240}
+    months = {f"{month:02}": 20 for month in range(1, 13)}
+    assert json.loads(last) == {"title": "Москва", "year": 2023, "months": months}
 
 
 def test_a_malformed_cache_line_is_named(fetch, cache):

@@ -18,7 +18,7 @@ rule measure_popularity:
     resources:
         cache=str(Path(SETTINGS.downloads, "pageviews.jsonl")),
     params:
-        method=1,
+        method=2,
         year=RECALL.popularity.year if RECALL.popularity.source == "wikipedia" else None,
         language=RECALL.popularity.language or SETTINGS.language,
     script:
