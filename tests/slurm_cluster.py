@@ -1,12 +1,13 @@
 """A real Slurm cluster of one node on loopback, with stand-in GPUs and no accounting.
 
+Its clients find it through SLURM_CONF. A job in `urgent` pre-empts those in `requeue` and `cancel`.
+
 It needs Debian's slurmctld, slurmd, slurm-client and munge, and root, to start jobs as their user.
 """
 
 import ipaddress
 import os
 import re
-import shlex
 import shutil
 import socket
 import subprocess
@@ -16,14 +17,28 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-PARTITION = "test"  # not the default one, so that a job's record shows whether it was asked for
+from answerlens.shipped import ROOT
 
-# What `--profile slurm` needs here: there is no accounting to ask, and jobs take seconds.
-SNAKEMAKE_OPTIONS = (
-    "--slurm-status-command=squeue",
-    "--slurm-init-seconds-before-status-checks=1",
-    "--seconds-between-status-checks=1",
-)
+# Neither is the default one, so that a job's record shows whether it was asked for.
+PARTITIONS = {"slurm_partition": "cpu", "gpu_partition": "gpu"}
+GPU_MODEL, GPU_FEATURE = "standin", "roomy"
+
+# As at many sites, the GPU partitions take only jobs that ask for a GPU, and the others none.
+JOB_SUBMIT = """\
+function slurm_job_submit(job)
+    local asked = (job.tres_per_job or "") .. (job.tres_per_node or "")
+    local on_gpus = ({gpu = 1, requeue = 1, cancel = 1, urgent = 1})[job.partition] ~= nil
+    if on_gpus and not asked:find("gpu") then
+        slurm.log_user("this partition takes only jobs with a GPU")
+        return slurm.ERROR
+    elseif job.partition == "cpu" and asked:find("gpu") then
+        slurm.log_user("this partition has no GPUs")
+        return slurm.ERROR
+    end
+    return slurm.SUCCESS
+end
+function slurm_job_modify() return slurm.SUCCESS end
+"""
 
 SLURM_CONF = """\
 ClusterName=test
@@ -50,10 +65,20 @@ SlurmdParameters=config_overrides
 ReturnToService=2
 KillWait=2
 MinJobAge=3600
+JobRequeue=0
+JobSubmitPlugins=lua
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 GresTypes=gpu
-NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs={cpus} RealMemory={mem_mb} Gres=gpu:{gpus}
-PartitionName=other Nodes=node Default=YES MaxTime=INFINITE State=UP
-PartitionName={partition} Nodes=node MaxTime=INFINITE State=UP
+NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs={cpus} RealMemory={mem_mb} \
+Gres=gpu:{model}:{gpus} Features={feature}
+PartitionName=DEFAULT Nodes=node MaxTime=INFINITE State=UP PreemptMode=OFF
+PartitionName=other Default=YES
+PartitionName=cpu
+PartitionName=gpu
+PartitionName=requeue PreemptMode=REQUEUE
+PartitionName=cancel PreemptMode=CANCEL
+PartitionName=urgent PriorityTier=2
 """
 
 
@@ -94,20 +119,30 @@ def slurm_cluster(gpus: int = 2, cpus: int = 32, mem_mb: int = 256_000) -> Itera
         _wait(folder, "munged", (folder / "munge.socket").exists)
         start("slurmctld", "-D")
         start("slurmd", "-D", "-N", "node")
-        _wait(folder, "an idle node", lambda: _ask(env, "sinfo", "-ho", "%t") == "idle")
+        _wait(folder, "an idle node", lambda: ask(env, "sinfo", "-ho", "%t") == "idle")
         stack.callback(_cancel_jobs, folder, env)
         yield env
 
 
+def write_profile(folder: Path, **keys: str) -> None:
+    """What a researcher does in a clone: fill in the top of the shipped profile."""
+    profile = shutil.copytree(ROOT / "profiles/slurm", folder / "slurm", dirs_exist_ok=True)
+    text = (profile / "config.yaml").read_text()
+    for key, value in (PARTITIONS | keys).items():
+        assert f" {key}: null" in text, key
+        text = text.replace(f" {key}: null", f" {key}: {value}")
+    (profile / "config.yaml").write_text(text)
+
+
 def job_records(env: dict[str, str]) -> list[dict[str, str]]:
     """Slurm's record of each job, finished or not. `Comment` names the rule and its wildcards."""
-    lines = _ask(env, "scontrol", "--oneliner", "show", "job").splitlines()
+    lines = ask(env, "scontrol", "--oneliner", "show", "job").splitlines()
     return [dict(re.findall(r"([^\s=]+)=(\S*)", line)) for line in lines if "JobId=" in line]
 
 
 def _configure(folder: Path, gpus: int, cpus: int, mem_mb: int) -> dict[str, str]:
     folder.chmod(0o755)  # munged wants its socket within everyone's reach
-    for name in ("state", "spool", "bin"):
+    for name in ("state", "spool"):
         (folder / name).mkdir()
     (folder / "munge.key").touch(0o600)
     (folder / "munge.key").write_bytes(os.urandom(128))
@@ -117,25 +152,23 @@ def _configure(folder: Path, gpus: int, cpus: int, mem_mb: int) -> dict[str, str
     conf = folder / "slurm.conf"
     host = socket.gethostname().partition(".")[0]
     node = {"host": host, "gpus": gpus, "cpus": cpus, "mem_mb": mem_mb}
-    conf.write_text(SLURM_CONF.format(folder=folder, ports=ports, partition=PARTITION, **node))
+    node |= {"model": GPU_MODEL, "feature": GPU_FEATURE}
+    conf.write_text(SLURM_CONF.format(folder=folder, ports=ports, **node))
+    (folder / "job_submit.lua").write_text(JOB_SUBMIT)
     # Slurm counts GPUs by their device files, and any device will do.
     for index in range(gpus):
         (folder / f"gpu{index}").symlink_to("/dev/null")
-    devices = "".join(f"Name=gpu File={folder}/gpu{index}\n" for index in range(gpus))
+    devices = "".join(
+        f"Name=gpu Type={GPU_MODEL} File={folder}/gpu{index}\n" for index in range(gpus)
+    )
     (folder / "gres.conf").write_text(devices)
-
-    # The executor plugin drops SLURM_CONF before it calls srun.
-    srun = shlex.quote(shutil.which("srun") or "srun")
-    wrapper = folder / "bin" / "srun"
-    wrapper.write_text(f'#!/bin/sh\nSLURM_CONF={shlex.quote(str(conf))} exec {srun} "$@"\n')
-    wrapper.chmod(0o755)
 
     inherited = ("SLURM_", "SBATCH_", "SRUN_", "SQUEUE_", "SINFO_")
     env = {name: value for name, value in os.environ.items() if not name.startswith(inherited)}
-    return env | {"SLURM_CONF": str(conf), "PATH": f"{wrapper.parent}{os.pathsep}{env['PATH']}"}
+    return env | {"SLURM_CONF": str(conf)}
 
 
-def _ask(env: dict[str, str], *command: str) -> str:
+def ask(env: dict[str, str], *command: str) -> str:
     result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
     return result.stdout.strip()
 
@@ -151,8 +184,8 @@ def _wait(folder: Path, what: str, ready: Callable[[], bool]) -> None:
 
 def _cancel_jobs(folder: Path, env: dict[str, str]) -> None:
     """Jobs outlive the daemons unless Slurm ends them first."""
-    _ask(env, "scancel", "--user=root")
-    _wait(folder, "jobs to end", lambda: not _ask(env, "squeue", "-h"))
+    ask(env, "scancel", "--user=root")
+    _wait(folder, "jobs to end", lambda: not ask(env, "squeue", "-h"))
 
 
 def _stop(daemon: subprocess.Popen[bytes]) -> None:

@@ -4,10 +4,10 @@ import hashlib
 import io
 import json
 import re
-import shutil
 import subprocess
 import sys
 import threading
+import time
 import zipfile
 from collections import Counter
 from contextlib import contextmanager
@@ -15,10 +15,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import h5py
 import pytest
+import yaml
 
 import slurm_cluster
 import stacks
-from answerlens.shipped import ROOT, SAMPLE_QUESTIONS
+from answerlens import cli
+from answerlens.shipped import SAMPLE_QUESTIONS
 from project import Project, job_counts, some_facts
 
 pytestmark = pytest.mark.xdist_group("slurm")
@@ -97,6 +99,14 @@ def configuration(url, paths):
     }
 
 
+def jobs_of(project, cluster):
+    return [
+        job | {"rule": re.fullmatch("rule_(.*?)(_wildcards_.*)?", job["Comment"])[1]}
+        for job in slurm_cluster.job_records(cluster)
+        if job["WorkDir"] == str(project.folder)
+    ]
+
+
 @pytest.fixture(scope="module")
 def cluster():
     if reason := slurm_cluster.unavailable():
@@ -110,20 +120,17 @@ def run(cluster, tmp_path_factory):
     python, folder = stacks.python_of("today"), tmp_path_factory.mktemp("cluster")
     llama = stacks.save_taught_llama(tmp_path_factory.mktemp("llama"))
     paths = published(stacks.save_checkpoint(llama, tmp_path_factory.mktemp("gptq"), "gptq"))
-    # What a researcher does in a clone: set the partition.
-    profile = shutil.copytree(ROOT / "slurm", folder / "slurm") / "config.yaml"
-    unset, chosen = "slurm_partition: null", f"slurm_partition: {slurm_cluster.PARTITION}"
-    profile.write_text(profile.read_text().replace(unset, chosen))
+    slurm_cluster.write_profile(folder)
     requests = []
 
     def note(method, path):
-        requests.append((method, path, len(slurm_cluster.job_records(cluster))))
+        requests.append((method, path, len(jobs_of(project, cluster))))
 
     with serving(paths, note) as url:
         project = Project(folder, configuration(url, paths), python=python)
         project.output = project.run(
             *FIGURES,
-            *("--profile", "slurm", *slurm_cluster.SNAKEMAKE_OPTIONS),
+            *("--profile", "slurm"),
             # The GPUs are stand-ins, so the jobs that get them have to be let onto the CPU.
             *("--set-resources", *(f"{rule}:device=cpu" for rule in MODEL_JOBS)),
             cores=8,
@@ -131,11 +138,7 @@ def run(cluster, tmp_path_factory):
             **cluster | {"OMP_WAIT_POLICY": "PASSIVE", "HF_ENDPOINT": url, "HF_HUB_OFFLINE": "0"},
         )
     project.requests = requests
-    project.jobs = [
-        job | {"rule": re.fullmatch("rule_(.*?)(_wildcards_.*)?", job["Comment"])[1]}
-        for job in slurm_cluster.job_records(cluster)
-        if "Comment" in job
-    ]
+    project.jobs = jobs_of(project, cluster)
     return project
 
 
@@ -155,9 +158,9 @@ def test_both_studies_reach_a_figure_from_two_shards_of_a_quantized_model(run):
 
 def test_model_jobs_ask_slurm_for_a_gpu_and_the_others_do_not(run):
     for job in run.jobs:
-        asked = (job.get("TresPerJob"), job["NumCPUs"])
-        assert asked == (("gres:gpu:1", "8") if job["rule"] in MODEL_JOBS else (None, "1")), job
-        assert job["Partition"] == slurm_cluster.PARTITION
+        asked = (job["Partition"], job.get("TresPerJob"), job["NumCPUs"])
+        on_gpu = job["rule"] in MODEL_JOBS
+        assert asked == (("gpu", "gres:gpu:1", "8") if on_gpu else ("cpu", None, "1")), job
         assert job["TimeLimit"] != "UNLIMITED"
         assert re.fullmatch(r"[1-9]\d*[MG]", job["MinMemoryNode"])
     assert {job["rule"] for job in run.jobs} >= set(MODEL_JOBS)
@@ -179,7 +182,7 @@ def test_each_file_is_fetched_once_and_no_job_calls_the_hub(run):
 @pytest.mark.parametrize("gpus", [0, 1])
 def test_only_a_job_that_holds_a_gpu_refuses_the_cpu(cluster, gpus):
     code = "from answerlens.engine.devices import choose_device; print(choose_device())"
-    request = ["--mem=4G", f"--partition={slurm_cluster.PARTITION}", *["--gpus=1"] * gpus]
+    request = ["--mem=4G", f"--partition={'gpu' if gpus else 'cpu'}", *["--gpus=1"] * gpus]
     no_cuda = ["env", "CUDA_VISIBLE_DEVICES="]
     done = subprocess.run(
         ["srun", *request, *no_cuda, sys.executable, "-c", code],
@@ -190,3 +193,126 @@ def test_only_a_job_that_holds_a_gpu_refuses_the_cpu(cluster, gpus):
     )
     assert done.stdout.strip() == ("" if gpus else "cpu")
     assert ("Slurm gave this job a GPU" in done.stderr) == bool(gpus)
+
+
+COSINES, STATES = "subspaces/tiny/cosines.h5", "subspaces/tiny/states/0.h5"
+QUICKLY = ("--slurm-init-seconds-before-status-checks=1", "--seconds-between-status-checks=1")
+ON_STAND_INS = ("--set-resources", "dump_states:device=cpu")
+
+
+@pytest.fixture
+def small(tmp_path, tiny_folder):
+    """One model job and one CPU job lead to its cosines."""
+    model = {"source": str(tiny_folder("llama"))}
+    study = {"data": "sample", "limit": 2}
+    return Project(tmp_path, {"device": "auto", "models": {"tiny": model}, "subspaces": study})
+
+
+@contextmanager
+def running(project, cluster, *arguments):
+    """Yields Snakemake's process, which has the profile of the project's folder."""
+    command = project.command(*arguments, "--profile", "slurm", *QUICKLY, cores=8)
+    with (
+        (project.folder / "output").open("w") as output,
+        subprocess.Popen(
+            command, cwd=project.folder, env=cluster, stdout=output, stderr=output
+        ) as process,
+    ):
+        try:
+            yield process
+        finally:
+            process.kill()
+            slurm_cluster.ask(cluster, "scancel", "--user=root")
+
+
+def wait_for(found, process, project):
+    deadline = time.monotonic() + 300
+    while not (result := found()):
+        alive = process.poll() is None and time.monotonic() < deadline
+        assert alive, (project.folder / "output").read_text()[-4000:]
+        time.sleep(0.2)
+    return result
+
+
+@pytest.mark.parametrize(
+    ("keys", "device", "expected"),
+    [
+        ({"gres": "gpu:standin:1"}, "auto", ("gpu", None, "gres:gpu:standin:2", "(null)")),
+        (
+            {"gpu_model": "standin", "gpu_constraint": "roomy"},
+            "auto",
+            ("gpu", "gres:gpu:standin:2", None, "roomy"),
+        ),
+        ({"gres": "gpu", "gpu_constraint": "roomy"}, "cpu", ("cpu", None, None, "(null)")),
+        # One partition for all jobs.
+        (
+            {"slurm_partition": "other", "gpu_partition": "null"},
+            "auto",
+            ("other", "gres:gpu:2", None, "(null)"),
+        ),
+    ],
+)
+def test_a_site_chooses_how_to_ask_for_gpus(small, cluster, keys, device, expected):
+    """The run goes on only if Slurm would take its CPU job too, which it does not with a GPU."""
+    small.config["device"], small.config["models"]["tiny"]["gpus"] = device, 2
+    slurm_cluster.write_profile(small.folder, **keys)
+    with running(small, cluster, COSINES) as process:
+        [job] = wait_for(lambda: jobs_of(small, cluster), process, small)
+    asked = job["Partition"], job.get("TresPerJob"), job.get("TresPerNode"), job["Features"]
+    assert asked == expected
+
+
+@pytest.mark.parametrize("mode", ["requeue", "cancel"])
+def test_a_preempted_job_finishes(small, cluster, mode):
+    slurm_cluster.write_profile(small.folder, gpu_partition=mode)
+
+    def job_is(**fields):
+        return lambda: [job for job in jobs_of(small, cluster) if fields.items() <= job.items()]
+
+    with running(small, cluster, STATES, *ON_STAND_INS, "--retries=0") as process:
+        wait_for(job_is(JobState="RUNNING"), process, small)
+        urgent = ["--partition=urgent", "--gpus=4", "--mem=1G", "--chdir=/", "--output=/dev/null"]
+        slurm_cluster.ask(cluster, "sbatch", *urgent, "--wrap=true")
+        [job] = wait_for(job_is(JobState="PENDING", Restarts="1"), process, small)
+        # Slurm would hold it for two minutes.
+        slurm_cluster.ask(cluster, "scontrol", "update", f"JobId={job['JobId']}", "StartTime=now")
+        assert process.wait(300) == 0, (small.folder / "output").read_text()[-4000:]
+    assert job_is(JobId=job["JobId"], JobState="COMPLETED")()
+    with h5py.File(small.results / STATES) as file:
+        assert sorted(file["row"]) == list(small.table("subspaces/answers.tsv").index)
+
+
+def test_a_wrong_partition_is_named_before_anything_is_submitted(small, cluster):
+    slurm_cluster.write_profile(small.folder, gpu_partition="gpus", slurm_partition="gpu")
+    output = small.run(COSINES, "--profile", "slurm", cores=8, fails=True, **cluster)
+    assert re.search(r"dump_states.*invalid partition specified: gpus.*`gpu_partition`", output)
+    assert re.search(r"measure_cosines.*only jobs with a GPU.*`slurm_partition`", output)
+    assert "Traceback" not in output
+    assert not jobs_of(small, cluster)
+    assert not list(small.results.rglob("*.tsv"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "refusal"),
+    [
+        ({"gres": "gpu", "gpu_model": "standin", "gpu_constraint": "roomy"}, None),
+        ({"gpu_partition": "gpus"}, "a job of tiny.*invalid partition specified: gpus"),
+        ({"slurm_partition": "cpus"}, "a CPU job.*invalid partition specified: cpus"),
+        ({"gpu_partition": "null"}, "a job of tiny.*this partition has no GPUs"),
+        ({"gpu_model": "absent"}, "a job of tiny.*--gpus=absent:1"),
+        ({"gpu_constraint": "absent"}, "a job of tiny.*Invalid feature"),
+        ({"gres": "gpu a100"}, "a job of tiny.*GRES format"),
+    ],
+)
+def test_check_tries_each_kind_of_request(small, cluster, keys, refusal, monkeypatch, capsys):
+    slurm_cluster.write_profile(small.folder, **keys)
+    (small.folder / "my.yaml").write_text(yaml.safe_dump(small.config))
+    monkeypatch.chdir(small.folder)
+    monkeypatch.setenv("SLURM_CONF", cluster["SLURM_CONF"])
+    if refusal:
+        with pytest.raises(SystemExit, match=refusal):
+            cli.main(["check", "my.yaml", "--cluster"])
+    else:
+        cli.main(["check", "my.yaml", "--cluster"])
+        assert "Nothing is missing" in capsys.readouterr().out
+    assert not jobs_of(small, cluster)

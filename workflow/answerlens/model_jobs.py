@@ -12,7 +12,7 @@ def load_for_job(snakemake: Any, random_seed: int | None = None) -> Model:
     return load_model(
         Checkpoint.load(snakemake.input.checkpoint),
         **snakemake.params.model,
-        device=claim_device(snakemake.resources.device),
+        device=claim_device(snakemake.resources.device, snakemake.resources.cards),
         gpus=snakemake.resources.cards,
         random_seed=random_seed,
     )

@@ -3,14 +3,17 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from answerlens import sizing, slurm
+from answerlens.cards import visible_cards
 from answerlens.errors import InputError
 from answerlens.files import read_json
+from answerlens.progress import log
 from answerlens.settings import CONTACT_VARIABLE, Settings
 from answerlens.sizing import Size
 from answerlens.validation import unknown
@@ -19,9 +22,12 @@ if TYPE_CHECKING:
     from answerlens.survey import Survey
 
 STATES = {"dump_states": "subspaces", "generate_answers": "recall"}
-LOADING = (*STATES, "save_head", "train_lens", "score_lens", "ablate_modules")
-CHECKED = (*LOADING, "fetch_model", "fetch_lens", "augment_answers", "measure_popularity")
+LOADING = (*STATES, "save_head", "train_lens", "score_lens", "ablate_modules", "complete_states")
+TRACING = ("trace_curves", "trace_modules")
+FETCHING = ("fetch_model", "fetch_lens", "augment_answers", "measure_popularity")
+CHECKED = (*LOADING, *TRACING, *FETCHING)
 MOST_PARAMETERS_ON_A_CPU = 3e9
+SHORTEST_MODEL_JOB = 20  # minutes for a 7B model
 DEMO = "On a laptop, or with no keys, start with `make demo` or `answerlens demo`."
 
 
@@ -32,7 +38,11 @@ class Job(NamedTuple):
 
 
 class Preflight:
-    """Lists `problems`, each with its fix, and the bytes of `disk` that each folder will take."""
+    """Lists `problems`, each with its fix, and the bytes of `disk` that each folder will take.
+
+    `try_cluster` gets the models' sizes, and says what the cluster has against the jobs. Without
+    it, one job of each kind is tried as the Slurm profile would submit it.
+    """
 
     def __init__(
         self,
@@ -41,15 +51,22 @@ class Preflight:
         cluster: bool,
         conda: bool,
         survey: Survey | None = None,
+        try_cluster: Callable[[Mapping[str, Size]], Iterable[str]] | None = None,
     ) -> None:
         self.settings, self.jobs, self.cluster, self.conda = settings, jobs, cluster, conda
         self.problems: list[str] = []
         self.disk: Counter[Path] = Counter()
-        rules = {job.rule for job in jobs}
-        if not rules.intersection(CHECKED):
-            return  # tables and figures need nothing, and should not wait for these imports
+        self.sizes: dict[str, Size] = {}
+        # Tables and figures need nothing, and should not wait for the imports.
+        if any(job.rule in CHECKED for job in jobs):
+            self._needs(survey)
+        if cluster:
+            self.problems += (try_cluster or self._try_profile)(self.sizes)
+
+    def _needs(self, survey: Survey | None) -> None:
         from answerlens.survey import Survey
 
+        settings, jobs, rules = self.settings, self.jobs, {job.rule for job in self.jobs}
         self.survey = survey or Survey(settings)
         if "augment_answers" in rules:
             with self._noting("Or go on without rewrites: remove `subspaces.augment`."):
@@ -68,6 +85,8 @@ class Preflight:
             if any(job.rule == "fetch_lens" for job in own):
                 with self._noting(f"Or set `models.{model}.tuned_lens: train`."):
                     self._lens(model)
+        with self._noting(""):
+            self._devices()
         self._space()
 
     def insist(self) -> None:
@@ -143,13 +162,12 @@ class Preflight:
             return
         config = self._config(model, fetching)
         size, dtype = Size.of(config), self.settings.models[model].dtype
+        self.sizes[model] = size
         for job in loading:
             if job.rule in STATES:
                 with self._noting(""):
                     states = self.survey.shard_bytes(STATES[job.rule], size, dtype)
                     self.disk[self.settings.folder] += states
-        if any(job.device != "cpu" for job in loading):
-            self._gpu(size)
         if loading and not self.conda:
             require_library(config)
 
@@ -163,22 +181,52 @@ class Preflight:
         checkpoint = hub.Checkpoint.load(self.settings.folder / f"models/{model}/checkpoint.json")
         return read_json(Path(hub.restore(checkpoint).folder, "config.json"))
 
-    def _gpu(self, size: Size) -> None:
+    def _devices(self) -> None:
+        jobs = [job for job in self.jobs if job.rule in LOADING + TRACING and job.device != "cpu"]
+        if not jobs or self.conda:
+            return
         if self.cluster:
-            if not self.conda and version("torch").endswith("+cpu"):
-                self.problems.append(
+            if version("torch").endswith("+cpu"):
+                raise InputError(
                     "Model jobs ask for a GPU, but this torch is a CPU build. Install a CUDA one "
                     "(docs/cluster.md). Or go on without GPUs: set `device: cpu`."
                 )
-        elif size.parameters > MOST_PARAMETERS_ON_A_CPU and not self.conda:
-            import torch
+            return
+        loaded = {job.model: self.sizes[job.model] for job in jobs if job.model in self.sizes}
+        large = any(size.parameters > MOST_PARAMETERS_ON_A_CPU for size in loaded.values())
+        wanted, cards = {job.device for job in jobs}, visible_cards()
+        if wanted == {"auto"} and not (large or cards):
+            return  # any device will do, and torch takes seconds to import
+        from answerlens.engine.devices import choose_device
 
-            if not torch.cuda.is_available():
+        found = set(map(choose_device, wanted))
+        if large and found == {"cpu"}:
+            raise InputError(
+                "Models of over 3 billion parameters need a GPU, and torch finds none here. On a "
+                "cluster, add `--profile slurm`. Or accept days on the CPU: set `device: cpu`."
+            )
+        for model in loaded:
+            if cards and (gpus := self.settings.models[model].gpus) > len(cards):
                 self.problems.append(
-                    "Models of over 3 billion parameters need a GPU, and torch finds none here. "
-                    "On a cluster, add `--profile slurm`. Or accept days on the CPU: set "
-                    "`device: cpu`."
+                    f"models.{model}.gpus is {gpus}, and this machine shows {len(cards)}. Lower "
+                    "it, or check CUDA_VISIBLE_DEVICES. On a cluster, add `--profile slurm`."
                 )
+
+    def _try_profile(self, sizes: Mapping[str, Size]) -> Iterable[str]:
+        if not shutil.which("sbatch"):
+            log.warning("There is no sbatch here, so no request to Slurm was tried.")
+            return []
+        site, cores, plugin = slurm.Site.of_profile()
+        usual = {name: site.default(name) for name in site.defaults}
+        requests = [slurm.Request("a CPU job", 1, usual)]
+        for model, size in sizes.items():
+            own, device = self.settings.models[model], self.settings.device
+            resources = site.asking_for(own.gpus * (device != "cpu")) | {
+                "mem_mb": sizing.memory_mb(size, device, own.dtype),
+                "runtime": sizing.minutes(size, SHORTEST_MODEL_JOB),
+            }
+            requests.append(slurm.Request(f"a job of {model}", cores, usual | resources))
+        return slurm.refusals(requests, plugin)
 
     def _space(self) -> None:
         by_disk: dict[int, tuple[Path, int]] = {}

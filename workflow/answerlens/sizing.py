@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from answerlens.files import read_json
+from answerlens.settings import LensTraining
 
 
 @dataclass(frozen=True)
@@ -14,13 +15,15 @@ class Size:
     layers: int
     width: int
     vocabulary: int
+    precision: str = "float16"  # of the checkpoint
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> Size:
+        saved = config.get("dtype") or config.get("torch_dtype")
         config = config.get("text_config") or config
         layers = config.get("num_hidden_layers") or config.get("n_layer") or 0
         width = config.get("hidden_size") or config.get("n_embd") or 0
-        return cls(layers, width, config.get("vocab_size", 0))
+        return cls(layers, width, config.get("vocab_size", 0), saved or "float32")
 
     @property
     def parameters(self) -> int:
@@ -39,11 +42,24 @@ def fetched_size(record: Path) -> Size:
     return Size.of(read_json(config)) if config.exists() else SEVEN_B
 
 
-def memory_mb(size: Size, whole_model: bool, device: str) -> int:
-    """Main memory. On their way to a GPU the weights pass through it in half precision."""
-    head_and_lens = 8 * size.width * (size.vocabulary + size.layers * size.width)
-    weights = size.parameters * (4 if device == "cpu" else 2) * whole_model
-    return 4000 + math.ceil(1.25 * (weights + head_and_lens) / 1e6)
+def memory_mb(
+    size: Size,
+    device: str,
+    dtype: str | None,
+    whole_model: bool = True,
+    training: LensTraining | None = None,
+) -> int:
+    """Main memory, through which weights also pass on their way to a GPU."""
+    precision = dtype or ("float32" if device == "cpu" else size.precision)
+    weights = size.parameters * (4 if precision == "float32" else 2) * whole_model
+    # The rest is in float32 at any precision: a head and a lens, each read and then copied.
+    numbers = 2 * size.width * (size.vocabulary + size.layers * size.width)
+    if training and device == "cpu":
+        # Two sums and the slopes, or the slopes and Adam's two moments, make a third lens. A step
+        # holds its states twice, and four sets of logits.
+        step = 2 * (size.layers + 1) * size.width + 4 * size.vocabulary
+        numbers += size.layers * size.width**2 + training.step_tokens * step
+    return 4000 + math.ceil(1.25 * (weights + 4 * numbers) / 1e6)
 
 
 def minutes(size: Size, at_seven_b: int) -> int:
