@@ -18,11 +18,7 @@ from answerlens.recall.detection.scoring import Trial, detection_rows, run_trial
 from answerlens.recall.detection.shipping import ship
 from answerlens.recall.measurements import Measurements
 from answerlens.recall.pairs import output_tokens
-
-
-class Letters:
-    def continuation(self, tokens):
-        return chr(97 + tokens[0])
+from simulation import Letters, with_paper_columns
 
 
 def planted(count=1600, shuffled=False):
@@ -48,7 +44,7 @@ def planted(count=1600, shuffled=False):
     curves = {"logit/prob": 1 / (1 + np.exp(signal(0.5))), "logit/entropy": signal(1.2)}
     vectors = {"state": signal(0.5, 8), "unembedding": signal(0)}
     measured = (Measurements(index, arrays, {"model": "m"}) for arrays in (curves, vectors))
-    return Observed(answers, *measured, Letters())
+    return Observed(with_paper_columns(answers), *measured, Letters())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Grading, pairs, ranks and popularity, on worked examples."""
+"""Grading, pairs and popularity, on worked examples."""
 
 import unicodedata
 
@@ -7,17 +7,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import spearmanr
 
 from answerlens.errors import InputError
-from answerlens.recall import error_kinds, popularity
-from answerlens.recall.contrasts import contrast_table
+from answerlens.recall import popularity
 from answerlens.recall.grading import Grader
-from answerlens.recall.measurements import Measurements
 from answerlens.recall.mentions import first_mention
-from answerlens.recall.pairs import KEY, KINDS, pair_queries, tracked
+from answerlens.recall.pairs import KINDS, pair_queries, tracked
 from answerlens.recall.positions import position_groups
-from answerlens.recall.ranks import top_ranks
 from answerlens.settings import Grading
 
 GRADER = Grader(Grading())
@@ -103,64 +99,6 @@ def test_a_pair_follows_the_object_of_its_correct_query(tiny_model):
     assert pairs["same_token"].tolist() == [False, True]
 
 
-@pytest.fixture
-def planted_pairs():
-    """Relations of 20, 10 and 2 pairs. Each kind of token has its own id."""
-    pairs = pd.DataFrame({"relation": ["a"] * 20 + ["b"] * 10 + ["small"] * 2})
-    rows = {"fact": pairs.index, "correct_row": pairs.index, "wrong_row": pairs.index + 100}
-    return pairs.assign(
-        **rows, **{k: at for at, k in enumerate(KINDS)}, step=0, direct=1, same_token=0
-    )
-
-
-def measured(pairs, **arrays):
-    """Each array is given as a function of the kind, which returns [points] or [pairs, points]."""
-    index = pd.MultiIndex.from_frame(pd.concat(tracked(pairs, kind) for kind in KINDS))
-    every = np.zeros((len(pairs), 1))
-    stacked = {name: np.vstack([every + of(kind) for kind in KINDS]) for name, of in arrays.items()}
-    return Measurements(
-        index, {name.replace("logit_", "logit/"): v for name, v in stacked.items()}, {}
-    )
-
-
-def test_table_2_is_the_mean_over_relations_of_the_best_point_before_the_last(planted_pairs):
-    ranks = np.full((32, 3), 9)
-    ranks[:5, 0], ranks[5:15, 1], ranks[20:22, 0], ranks[22:, 1], ranks[:, 2] = 1, 1, 1, 5, 1
-    curves = measured(planted_pairs, logit_rank=lambda _: ranks)
-    row = top_ranks(planted_pairs, curves, "known", 0).iloc[0]
-    assert row[["top1", "top5"]].tolist() == pytest.approx([(0.5 + 0.2) / 2, (0.5 + 0.8) / 2])
-    assert row[["pairs", "relations", "omitted"]].tolist() == [30, 2, "small"]
-
-
-def test_contrasts_read_the_planted_differences(planted_pairs):
-    pairs, quarter = planted_pairs, np.where(np.arange(32) < 8, 1, 9)[:, None] + np.zeros(9)
-    leap, creep = [0, 0, 0, 0, 0, 0, 0.8, 0.8, 0.8], [0.3] * 5 + [0.4, 0.4, 0.4, 0.2]
-    curves = measured(
-        pairs,
-        logit_rank=lambda kind: quarter if kind == "fail" else np.ones(9),
-        logit_prob=lambda kind: leap if kind == "suc" else creep,
-    )
-    modules = measured(pairs, mlp_centred=lambda kind: [9, 9, 9, -2 if kind == "fail" else 1])
-    effects = pd.concat(
-        tracked(pairs, kind).assign(layer=layer, group=group, effect=effect * (layer == 1))
-        for kind, effect in [("suc", 0.4), ("hal", 0.1)]
-        for layer in (1, 2)
-        for group in ["subject: last"]
-    )[[*KEY, "layer", "group", "effect"]]
-    table = contrast_table(pairs, pairs, curves, modules, effects, 0).query("queries == 'known'")
-    assert dict(zip(table["contrast"], table["value"], strict=True)) == pytest.approx(
-        {
-            "surfacing_ratio": 0.25,
-            "surfacing_correct": 1,
-            "late_mlp_fail": -2,
-            "late_mlp_difference": -3,
-            "rise_ratio": 0.1 / 0.8,
-            "subject_effect": 0.3,
-            "subject_effect_relative": 0,
-        }
-    )
-
-
 def test_positions_fall_into_groups():
     words = ["Is ", "New ", "York ", "City ", "big? ", "New York City ", "is"]
     ends = np.cumsum([len(word) for word in words]).tolist()
@@ -185,31 +123,3 @@ def test_the_proxy_ranks_by_word_frequency_and_says_that_it_is_one():
     table = popularity.by_word_frequency(["Zzyzxq", "Tuvalu", "Peru", "London"], "en")
     assert table["bin_order"].tolist() == [0, 1, 2, 3]
     assert "proxy" in table["source"][0]
-
-
-def test_errors_are_sorted_by_rule_and_a_users_labels_replace_ours(tmp_path):
-    said = [" not known", " Paris.", " Quito", " a big city"]
-    kinds = [error_kinds.categorize(text, "Peru", ["Paris", "Rome"]) for text in said]
-    assert kinds == ["uncertain", "incorrect", "incorrect", "irrelevant"]
-    errors = pd.DataFrame({"prompt": ["a", "b"], "category": "irrelevant", "labelled_by": "rule"})
-    (tmp_path / "mine.csv").write_text("model,prompt,category\nm,b,Uncertain\nother,a,incorrect\n")
-    labelled = error_kinds.apply_labels(errors, tmp_path / "mine.csv", "m", ["m", "other"])
-    assert labelled["category"].tolist() == ["irrelevant", "uncertain"]
-    with pytest.raises(InputError, match="line 3: unknown model 'other'"):
-        error_kinds.apply_labels(errors, tmp_path / "mine.csv", "m", ["m"])
-
-
-def test_the_correlation_is_spearmans_and_relations_can_explain_it():
-    rng, facts = np.random.default_rng(0), np.arange(300)
-    views, right = (
-        rng.random(300) + facts % 2,
-        rng.random((300, 4)) < 0.2 + 0.6 * (facts % 2)[:, None],
-    )
-    answers = pd.DataFrame(
-        {"fact": facts.repeat(4), "outcome": np.where(right.ravel(), "correct", "")}
-    )
-    answers = answers.assign(subject=answers["fact"], relation=answers["fact"] % 2)
-    known = pd.DataFrame({"subject": facts, "value": views, "source": "views"})
-    row = error_kinds.popularity_correlation(answers, known, 0).iloc[0]
-    assert row["correlation"] == pytest.approx(spearmanr(views, right.mean(1)).statistic)
-    assert row["within_relation_low"] < 0 < row["within_relation_high"] < 0.3 < row["correlation"]

@@ -1,106 +1,209 @@
-"""The rules of the report, on planted data and on the papers' own numbers."""
+"""The rule from intervals to verdicts: on known cases, in simulation and on published numbers."""
 
+from collections import Counter
 from contextlib import suppress
+from math import nan
 
+import numpy as np
 import pandas as pd
 import pytest
 
+import simulation
 from answerlens.errors import TooLittleData
+from answerlens.intervals import mean_interval
+from answerlens.report.checks import Check, Finding
 from answerlens.report.evidence import Evidence
 from answerlens.report.published import SOURCES, published_evidence
 from answerlens.report.verdicts import (
     CLAIMS,
     FAILS,
     HOLDS,
+    INCONCLUSIVE,
     PAPER_ONLY,
     TOO_LITTLE,
-    claim_test,
     judge,
+    put_to_test,
 )
-from answerlens.subspaces.controls import control_tables
-from answerlens.subspaces.hypothesis import hypothesis_tables
-from answerlens.subspaces.layers import layer_tables
-from test_subspaces import planted
+
+
+@pytest.fixture
+def few_resamples(monkeypatch):
+    monkeypatch.setattr("answerlens.intervals.RESAMPLES", 200)
+    monkeypatch.setattr("answerlens.recall.detection.ours.TREES", 1)
+    for module in ("hypothesis", "similarity"):
+        monkeypatch.setattr(f"answerlens.subspaces.{module}.SHUFFLES", 199)
+
+
+@pytest.mark.parametrize("simulate", simulation.SIMULATIONS)
+def test_claims_hold_in_a_world_where_they_are_true_and_in_no_other(simulate, few_resamples):
+    _, claims = simulation.SIMULATIONS[simulate]
+    held = Counter(
+        (row["claim"], world)
+        for world, trials in [("true", 1), ("opposite", 2), ("edge", 2)]
+        for row in simulation.verdicts(simulate, world, trials)
+        if row["verdict"] == HOLDS
+    )
+    assert held == {(claim, "true"): 1 for claim in claims}
+
+
+def test_every_claim_is_simulated():
+    simulated = {(study, c) for study, claims in simulation.SIMULATIONS.values() for c in claims}
+    assert simulated == {(study, claim) for study in CLAIMS for claim in CLAIMS[study]}
+
+
+@pytest.mark.parametrize("clusters", [5, 10, 40])
+def test_noise_is_shown_to_be_above_0_in_under_5_percent_of_trials(clusters):
+    noise = np.random.default_rng(0).normal(size=(clusters, 1000))
+    found = mean_interval(noise, np.arange(clusters), 0)
+    assert 0.01 < (found.low > 0).mean() < 0.05
 
 
 @pytest.mark.parametrize(
-    "data, verdicts",
+    "low, high, bounds, finding",
     [
-        ({"gap_at": 4}, [HOLDS, HOLDS, HOLDS]),
-        ({"gap_at": 8}, [HOLDS, FAILS, FAILS]),
-        ({"gap_at": None}, [PAPER_ONLY]),
-        ({"gap_at": 4, "count": 8}, [TOO_LITTLE] * 3),
-        ({"gap_at": 4, "count": 2}, [TOO_LITTLE] * 3),
+        (0.1, 0.3, {"above": 0}, Finding.SHOWN),
+        (-0.1, 0.3, {"above": 0}, Finding.UNDECIDED),
+        (-0.3, -0.1, {"above": 0}, Finding.REFUTED),
+        (0, 0, {"above": 0}, Finding.REFUTED),
+        (-0.1, 0.005, {"above": 0, "negligible": 0.01}, Finding.REFUTED),
+        (-0.005, 0.1, {"below": 0, "negligible": 0.01}, Finding.REFUTED),
+        (-0.2, 0.2, {"above": -0.3, "below": 0.3}, Finding.SHOWN),
+        (-0.5, 0.5, {"above": -0.3, "below": 0.3}, Finding.UNDECIDED),
+        (0.4, 0.5, {"above": -0.3, "below": 0.3}, Finding.REFUTED),
+        (nan, nan, {"above": 0}, Finding.UNDECIDED),
     ],
 )
-def test_planted_states_give_each_verdict(data, verdicts):
-    questions, answers = planted(0, **data)
-    tables = hypothesis_tables(questions, answers, 0) | layer_tables(questions, answers, None)
-    evidence = Evidence(tables | control_tables(questions, {}, 0))
-    found = [judge("subspaces", claim, evidence)["verdict"] for claim in CLAIMS["subspaces"]]
-    assert found[: len(verdicts)] == verdicts
+def test_only_a_whole_interval_decides(low, high, bounds, finding):
+    assert Check("x", "", (low + high) / 2, low, high, **bounds).finding == finding
 
 
-def with_interval(name, value, half):
-    return {name: value, f"{name}_low": value - half, f"{name}_high": value + half}
+def spanning(name, low, high):
+    return {name: (low + high) / 2, f"{name}_low": low, f"{name}_high": high}
 
 
-def recall_evidence(paper, strict, count):
-    """Tables in which every claim passes or fails each test, as asked."""
+def verdict(claim, **tables):
+    evidence = Evidence({name: pd.DataFrame(rows) for name, rows in tables.items()})
+    return judge("recall" if claim in CLAIMS["recall"] else "subspaces", claim, evidence)
 
-    def contrast(name, queries, good, bad):
-        passes = paper if queries == "known" and "relative" not in name else strict
-        value = with_interval("value", good if passes else bad, 0.05)
-        return {"contrast": name, "queries": queries, "pairs": count, **value}
 
-    def detectors(protocol, passes):
-        about = {"protocol": protocol, "queries": "known", "tested": count}
-        both, single = (0.9, 0.85) if passes else (0.6, 0.7)
-        rows = [("svm", "both", both), ("svm", "logit", single), ("shortcut", "token", 0.7)]
-        lead = with_interval("over_svm", both - single, 0.02)
-        return [
-            about | {"detector": a, "features": b} | with_interval("accuracy", c, 0.02) | lead
-            for a, b, c in rows
-        ]
+def contrasts(*rows, pairs=100):
+    return [
+        {"contrast": name, "queries": queries, "pairs": pairs, "lens": "tuned"}
+        | spanning("value", *ends)
+        for name, queries, ends in rows
+    ]
 
-    signs = {"surfacing_ratio": (0.2, 0.9), "rise_ratio": (0.2, 0.9), "surfacing_correct": (1, 1)}
-    signs |= dict.fromkeys(["late_mlp_fail", "late_mlp_difference"], (-1, 1))
-    signs |= dict.fromkeys(["subject_effect", "subject_effect_relative"], (1, -1))
-    tables = {
-        "contrasts": [contrast(n, q, *s) for n, s in signs.items() for q in ("known", "direct")],
-        "table2_ranks": {
+
+BELOW, ACROSS, ABOVE = (0.2, 0.4), (0.44, 0.6), (0.6, 0.8)
+
+
+@pytest.mark.parametrize(
+    "paper, strict, expected",
+    [
+        (BELOW, BELOW, HOLDS),
+        (ACROSS, BELOW, HOLDS),
+        (ABOVE, BELOW, INCONCLUSIVE),
+        (BELOW, ACROSS, INCONCLUSIVE),
+        (ACROSS, ACROSS, INCONCLUSIVE),
+        (ABOVE, ACROSS, FAILS),
+        (BELOW, ABOVE, PAPER_ONLY),
+        (ACROSS, ABOVE, FAILS),
+        (ABOVE, ABOVE, FAILS),
+    ],
+)
+def test_each_pair_of_findings_gives_its_verdict(paper, strict, expected):
+    rows = [("rise_ratio", "paper", paper), ("rise_ratio", "direct", strict)]
+    found = verdict("abrupt_rise", contrasts=contrasts(*rows))
+    assert found["verdict"] == expected
+    assert bool(found["reason"]) == (expected != HOLDS)
+    assert verdict("abrupt_rise", contrasts=contrasts(*rows, pairs=29))["verdict"] == TOO_LITTLE
+
+
+def test_a_verdict_names_its_lens_and_what_the_other_would_say():
+    rows = contrasts(("rise_ratio", "paper", BELOW), ("rise_ratio", "direct", BELOW))
+    rows += [contrasts(("rise_ratio_other_lens", "direct", ABOVE))[0] | {"lens": "logit"}]
+    found = verdict("abrupt_rise", contrasts=rows)
+    assert (found["verdict"], found["lens"]) == (HOLDS, "tuned")
+    assert "With the logit lens: 0.70 [0.60, 0.80], which would refute it" in found["control"]
+
+
+def test_a_wide_or_missing_interval_is_inconclusive():
+    wide = [
+        (f"late_mlp_{n}", q, (-5.02, 5))
+        for n in ("fail", "difference")
+        for q in ("paper", "direct")
+    ]
+    subject = [("subject_effect", "known", (0.003, 0.019))]
+    subject += [("subject_effect_relative", "known", (-0.001, 0.049))]
+    rates = {"facts": 500, "source": "views"} | spanning("correlation", -0.1, 0.1)
+    kinds = {"p": 0.14, "cramers_v": 0.16, "within_template": 0.16, "compared": 200}
+    found = [
+        verdict("late_mlp", contrasts=contrasts(*wide)),
+        verdict("subject", contrasts=contrasts(*subject)),
+        verdict("error_rate", popularity_correlation=[rates | {"within_relation": nan}]),
+        verdict(
+            "error_kind", table1_error_kinds=[kinds | {"labelled_by": "rule", "source": "views"}]
+        ),
+    ]
+    assert [row["verdict"] for row in found] == [INCONCLUSIVE] * 4
+
+
+def detectors(accuracy, over_svm=(0.01, 0.03), over_shortcut=(0.01, 0.03), paper_lead=None):
+    rows = [("svm", "both", accuracy), ("svm", "logit", 0.4), ("shortcut", "token", 0.95)]
+    return [
+        {
+            "protocol": protocol,
             "queries": "known",
-            "kind": ["suc", "fail"],
-            "top1": [0.8, 0.7 - paper / 2],
-        },
-        "table3_detection": detectors("paper", paper) + detectors("label_free", strict),
-        "table1_error_kinds": [
-            {"p": 0.001 + paper / 2, "cramers_v": 0.5 - 0.4 * strict, "errors": count}
-            | {"labelled_by": "rule", "source": "views"}
-        ],
-        "popularity_correlation": [
-            {"facts": count, "source": "views", "correlation": 0.5 - 0.4 * paper}
-            | with_interval("within_relation", 0.28 - 0.2 * strict, 0.05)
-        ],
-    }
-    return Evidence({name: pd.DataFrame(rows) for name, rows in tables.items()})
+            "tested": 500,
+            "detector": kind,
+            "features": name,
+        }
+        | spanning("accuracy", value - 0.02, value + 0.02)
+        | spanning("over_svm", *lead)
+        | spanning("over_shortcut", *over_shortcut)
+        for protocol, lead in [("paper", paper_lead or over_svm), ("label_free", over_svm)]
+        for kind, name, value in rows
+    ]
 
 
-@pytest.mark.parametrize("claim", CLAIMS["recall"])
-def test_each_recall_claim_can_get_each_verdict(claim):
-    cases = [(True, True, 500), (True, False, 500), (False, True, 500), (True, True, 20)]
-    found = [judge("recall", claim, recall_evidence(*case))["verdict"] for case in cases]
-    assert found == [HOLDS, PAPER_ONLY, FAILS, TOO_LITTLE]
-    assert judge("recall", claim, Evidence({}))["verdict"] == TOO_LITTLE
+@pytest.mark.parametrize(
+    "claim, rows, expected",
+    [
+        ("detection", detectors(0.85), HOLDS),
+        ("detection", detectors(0.85, over_shortcut=(-0.12, -0.08)), PAPER_ONLY),
+        ("both_lenses", detectors(0.5, over_svm=(0, 0)), FAILS),
+        ("both_lenses", detectors(0.5), INCONCLUSIVE),
+        ("both_lenses", detectors(0.7, (0.019, 0.07), paper_lead=(-0.06, 0.02)), HOLDS),
+    ],
+)
+def test_a_detector_must_beat_chance_and_its_rivals(claim, rows, expected):
+    assert verdict(claim, table3_detection=rows)["verdict"] == expected
 
 
-def test_the_published_numbers_pass_every_test_that_they_can_be_put_to():
-    passed = []
+def test_the_model_must_lead_its_controls_and_have_a_sure_peak(few_resamples):
+    tables = simulation.subspaces("true", 0)
+    behind = tables["controls"].assign(**spanning("lead", -0.5, -0.44))
+    assert verdict("own_group", **tables | {"controls": behind})["verdict"] == PAPER_ONLY
+    anywhere = tables["peaks"].assign(layer_low=1, layer_high=8)
+    found = verdict("gap_peak", **tables | {"peaks": anywhere})
+    assert found["verdict"] == INCONCLUSIVE
+    assert "largest gap is not shown to be above 1 and below 7" in found["reason"]
+    late = tables["peaks"].assign(layer_low=7, layer_high=8)
+    assert verdict("lowest_similarity", **tables | {"peaks": late})["verdict"] == PAPER_ONLY
+
+
+@pytest.mark.parametrize("study", CLAIMS)
+def test_with_no_tables_there_is_too_little_data(study):
+    assert {judge(study, claim, Evidence({}))["verdict"] for claim in CLAIMS[study]} == {TOO_LITTLE}
+
+
+def test_the_published_numbers_lie_within_our_margins():
+    checks = []
     for study, claims in CLAIMS.items():
         for source in SOURCES[study]:
             for claim in claims:
                 with suppress(TooLittleData):
-                    passed.append(
-                        claim_test(study, claim, "paper")(published_evidence(study, source)).passed
-                    )
-    assert passed == [True] * (3 * 3 + 4 * 2 + 2)
+                    evidence = published_evidence(study, source)
+                    checks.append(put_to_test(study, claim, evidence, strict=False).checks)
+    assert len(checks) == 3 * 3 + 4 * 2 + 2
+    assert all(check.above < check.value < check.below for test in checks for check in test)

@@ -47,7 +47,7 @@ def tables_of(settings: Settings, study: str) -> list[str]:
     models = settings.models_of(study)
     if not models:
         return []
-    tables = [*TABLES[study], "selection"]
+    tables = [*TABLES[study], "selection", "left_out"]
     if study == "subspaces" and settings.subspaces:
         return [*tables, "table1_data"] + ["table3_augmented_data"] * bool(
             settings.subspaces.augment

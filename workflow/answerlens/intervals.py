@@ -1,6 +1,7 @@
 """Confidence intervals from a bootstrap over clusters, such as passages or subjects.
 
-Whole clusters are resampled, as their members are alike. One cluster gives no interval (NaN).
+Whole clusters are resampled, as their members are alike. A bootstrap of few clusters is too sure of
+itself, so its percentiles are widened by Student's t, and very few give no interval (NaN).
 """
 
 from collections.abc import Callable, Iterator
@@ -9,7 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import ndtr, stdtrit
 
+ALPHA = 0.05
+MIN_CLUSTERS = 5
 RESAMPLES = 2000
 AT_ONCE = 50  # resamples, which bounds the memory
 
@@ -29,20 +33,37 @@ def mean_interval(
     clusters: ArrayLike,
     seed: int,
     of: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    weights: ArrayLike = 1,
 ) -> Interval:
-    """The mean of `values` [n, ...] over n, with a 95% percentile interval. `of` turns a batch of
+    """The weighted mean of `values` [n, ...] over n, with a 95% interval. `of` turns a batch of
     such means [resamples, ...] into another statistic, such as the ratio of two."""
     values = np.asarray(values, dtype=float)
     codes, names = pd.factorize(np.asarray(clusters))
     sums = np.zeros((len(names), values[0].size))
-    np.add.at(sums, codes, values.reshape(len(values), -1))
-    sizes = np.bincount(codes).astype(float)
+    each = np.broadcast_to(np.asarray(weights, dtype=float), len(values))
+    np.add.at(sums, codes, values.reshape(len(values), -1) * each[:, None])
+    sizes = np.bincount(codes, each)
 
-    def statistic(weights: np.ndarray) -> np.ndarray:
-        means = weights @ sums / (weights @ sizes)[:, None]
-        return of(means.reshape(len(weights), *values.shape[1:]))
+    def statistic(draws: np.ndarray) -> np.ndarray:
+        means = draws @ sums / (draws @ sizes)[:, None]
+        return of(means.reshape(len(draws), *values.shape[1:]))
 
     return bootstrap(statistic, len(names), seed)
+
+
+def ratio(means: np.ndarray) -> np.ndarray:
+    """For `mean_interval`'s `of`: the first mean over the second."""
+    return means[:, 0] / means[:, 1]
+
+
+def peak_layer(means: np.ndarray) -> np.ndarray:
+    """For `mean_interval`'s `of`: the layer of the largest mean, from 1. Of equals, the first."""
+    return means.argmax(1) + 1
+
+
+def equal_weights(groups: pd.Series) -> pd.Series:
+    """For `mean_interval`'s `weights`: they make it the mean of the groups' means."""
+    return 1 / groups.map(groups.value_counts())
 
 
 def auroc_interval(scores: ArrayLike, truth: ArrayLike, clusters: ArrayLike, seed: int) -> Interval:
@@ -70,10 +91,12 @@ def bootstrap(statistic: Callable[[np.ndarray], np.ndarray], clusters: int, seed
     """`statistic` is given how often each cluster was drawn, [resamples, clusters]."""
     with np.errstate(divide="ignore", invalid="ignore"):
         observed = np.asarray(statistic(np.ones((1, clusters)))[0], dtype=float)
-        if clusters < 2 or np.isnan(observed).all():
+        if clusters < MIN_CLUSTERS or np.isnan(observed).all():
             return Interval(observed, *np.full((2, *observed.shape), np.nan))
         resampled = np.concatenate([statistic(weights) for weights in _draws(clusters, seed)])
-    return Interval(observed, *np.nanpercentile(resampled, [2.5, 97.5], axis=0, method="nearest"))
+    tail = ndtr(np.sqrt(clusters / (clusters - 1)) * stdtrit(clusters - 1, ALPHA / 2))
+    ends = np.nanquantile(resampled, [tail, 1 - tail], axis=0, method="nearest")
+    return Interval(observed, *ends)
 
 
 def _draws(clusters: int, seed: int) -> Iterator[np.ndarray]:

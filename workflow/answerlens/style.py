@@ -16,6 +16,7 @@ PURPLE, SKY, GREY, BLACK = "#CC79A7", "#56B4E9", "#777777", "#000000"
 CYCLE = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY, BLACK)
 
 LENS_DASHES = {"logit": "-", "tuned": "--"}
+OUTDATED = "An earlier method made these numbers. Run the workflow to bring them up to date."
 
 WIDTH = 7.0  # inches: a full page's text
 RC: dict[Any, Any] = {
@@ -42,10 +43,20 @@ def panels(figure: Figure, rows: int, columns: int, height: float, **sharing: An
     return figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
-def title(figure: Figure, table: pd.DataFrame, text: str) -> None:
+def title(figure: Figure, table: pd.DataFrame, text: str, newest: str = "model") -> None:
+    """`newest` is a column that came with today's method. A table without it is marked as old."""
     models = table["model"].unique()
     whose = f"{models[0]}: " if len(models) == 1 else ""
-    figure.suptitle(textwrap.fill(whose + text, int(13 * figure.get_figwidth())))
+    lines = [whose + text] + [OUTDATED] * (newest not in table)
+    figure.suptitle("\n".join(textwrap.fill(ln, int(13 * figure.get_figwidth())) for ln in lines))
+
+
+def with_intervals(table: pd.DataFrame, unit: str, low: str = "low") -> str:
+    """The end of a title, which promises only the intervals that are drawn."""
+    drawn = table[low].notna()
+    if not drawn.any():
+        return f"with too few {unit} for intervals"
+    return f"with 95% intervals over {unit}" + " where there are enough" * (not drawn.all())
 
 
 def band(axes: Axes, table: pd.DataFrame, x: str = "layer", **line: Any) -> None:

@@ -17,7 +17,7 @@ TEXT_COLUMNS = frozenset(
         *("text", "text_without_passage", "fact", "relation", "relation_name", "subject", "object"),
         *("objects", "template", "prompt", "generation", "tokens", "first_text", "named", "reason"),
         *("token_text", "omitted", "bin", "category", "group", "rule", "setting"),
-        *("published", "ours", "control", "file", "paper_named"),
+        *("published", "ours", "control", "file", "paper_named", "lens"),
     }
 )
 

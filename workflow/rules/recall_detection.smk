@@ -51,7 +51,7 @@ for queries, others in BY_PRODUCTS.items():
             "../../envs/tables.yaml"
         threads: 2
         params:
-            method=1,
+            method=2,
             seed=SETTINGS.seed,
             queries=queries,
         script:

@@ -5,6 +5,7 @@ rule summarize_curves:
     input:
         answers=rules.grade_answers.output.answers,
         pairs=rules.pair_queries.output[0],
+        paper_pairs=rules.pair_queries.output[0],
         curves=rules.trace_curves.output[0],
         vocabulary=rules.save_head.output.vocabulary,
     output:
@@ -23,7 +24,7 @@ rule summarize_curves:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=1,
+        method=2,
         seed=SETTINGS.seed,
         examples=RECALL.examples.model_dump(),
     script:
@@ -44,7 +45,7 @@ rule summarize_modules:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=1,
+        method=2,
         seed=SETTINGS.seed,
     script:
         "../scripts/summarize_modules.py"
@@ -74,6 +75,7 @@ rule summarize_ablation:
 rule contrast_tokens:
     input:
         pairs=rules.pair_queries.output[0],
+        paper_pairs=rules.pair_queries.output[0],
         curves=rules.trace_curves.output[0],
         modules=rules.trace_modules.output[0],
         effects=rules.ablate_modules.output[0],
@@ -87,7 +89,7 @@ rule contrast_tokens:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=1,
+        method=2,
         seed=SETTINGS.seed,
         pairs=RECALL.ablation_pairs,
     script:
@@ -112,7 +114,7 @@ rule sort_errors:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=1,
+        method=2,
         models=list(SETTINGS.models) if RECALL.popularity.error_labels else [],
         seed=SETTINGS.seed,
     script:

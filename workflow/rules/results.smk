@@ -72,7 +72,7 @@ rule plot_figure:
     conda:
         "../../envs/tables.yaml"
     params:
-        style=1,
+        style=2,
         caption=lambda wildcards: catalogue.CAPTIONS[wildcards.study].get(wildcards.figure),
     script:
         "../scripts/plot_figure.py"
@@ -121,6 +121,6 @@ rule write_report:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=1,
+        method=2,
     script:
         "../scripts/write_report.py"

@@ -55,7 +55,7 @@ rule test_hypothesis:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=1,
+        method=2,
         seed=SETTINGS.seed,
     script:
         "../scripts/test_hypothesis.py"
@@ -82,7 +82,8 @@ rule analyse_layers:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=1,
+        method=2,
+        seed=SETTINGS.seed,
         example=lambda _: SUBSPACES.example,
     script:
         "../scripts/analyse_layers.py"
@@ -110,7 +111,7 @@ rule compare_controls:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=1,
+        method=2,
         seed=SETTINGS.seed,
         wording="wording" in SUBSPACES.controls,
     script:

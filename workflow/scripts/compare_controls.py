@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from answerlens.jobs import job
-from answerlens.subspaces.controls import control_tables, wording_cosines
+from answerlens.subspaces.controls import control_tables, reads_passages, wording_cosines
 from answerlens.subspaces.cosines import read_cosines
 from answerlens.tables import read_table, write_results
 
@@ -11,5 +11,5 @@ with job(snakemake.log[0]):
     controls = {"wording": wording_cosines(answers)} if snakemake.params.wording else {}
     for path in snakemake.input.controls:
         controls[Path(path).parent.name] = read_cosines(answers, path)
-    tables = control_tables(questions, controls, snakemake.params.seed)
+    tables = control_tables(questions, controls, snakemake.params.seed, reads_passages(answers))
     write_results(tables, snakemake.output, snakemake.wildcards.model)

@@ -8,5 +8,8 @@ with job(snakemake.log[0]):
     pairs, effects = read_table(snakemake.input.pairs), read_table(snakemake.input.effects)
     curves, modules = map(Measurements.load, (snakemake.input.curves, snakemake.input.modules))
     sampled = sample_pairs(pairs, snakemake.params.pairs, snakemake.params.seed)
-    contrasts = contrast_table(pairs, sampled, curves, modules, effects, snakemake.params.seed)
+    paper_pairs = read_table(snakemake.input.paper_pairs)
+    contrasts = contrast_table(
+        pairs, paper_pairs, sampled, curves, modules, effects, snakemake.params.seed
+    )
     write_results({"contrasts": contrasts}, snakemake.output, snakemake.wildcards.model)

@@ -1,24 +1,14 @@
 from answerlens.jobs import job
-from answerlens.recall import error_kinds
+from answerlens.recall.error_kinds import error_tables
+from answerlens.recall.error_rates import accuracy_by_popularity, popularity_correlation
 from answerlens.tables import or_note, read_table, write_results
 
 with job(snakemake.log[0]):
-    answers, popularity = (
-        read_table(snakemake.input.answers),
-        read_table(snakemake.input.popularity),
-    )
-    seed = snakemake.params.seed
-    errors = error_kinds.sample_errors(answers, popularity, seed)
-    if snakemake.input.labels:
-        errors = error_kinds.apply_labels(
-            errors, snakemake.input.labels, snakemake.wildcards.model, snakemake.params.models
-        )
-    tables = {
-        "errors": errors,
-        "table1_error_kinds": or_note(error_kinds.error_counts, errors, seed),
-        "fig9_popularity": or_note(error_kinds.accuracy_by_popularity, answers, popularity, seed),
-        "popularity_correlation": or_note(
-            error_kinds.popularity_correlation, answers, popularity, seed
-        ),
+    answers, popularity = map(read_table, (snakemake.input.answers, snakemake.input.popularity))
+    seed, model, path = snakemake.params.seed, snakemake.wildcards.model, snakemake.input.labels
+    labels = (path, model, snakemake.params.models) if path else None
+    tables = error_tables(answers, popularity, seed, labels) | {
+        "fig9_popularity": or_note(accuracy_by_popularity, answers, popularity, seed),
+        "popularity_correlation": or_note(popularity_correlation, answers, popularity, seed),
     }
-    write_results(tables, snakemake.output, snakemake.wildcards.model)
+    write_results(tables, snakemake.output, model)

@@ -9,6 +9,7 @@ with job(snakemake.log[0]):
     tables = curve_tables(
         read_table(snakemake.input.answers),
         read_table(snakemake.input.pairs),
+        read_table(snakemake.input.paper_pairs),
         Measurements.load(snakemake.input.curves),
         Vocabulary.load(snakemake.input.vocabulary),
         Examples(**snakemake.params.examples),

@@ -1,13 +1,11 @@
 """The three tokens across layers: the numbers of Figures 2, 3, 5, 6 and 8."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from answerlens.errors import TooLittleData
-from answerlens.intervals import mean_interval
+from answerlens.intervals import equal_weights, mean_interval
 from answerlens.recall.measurements import Measurements
 from answerlens.recall.pairs import MIN_PAIRS, THREE_KINDS, comparable, large_relations, tracked
 from answerlens.recall.ranks import TOPS
@@ -19,42 +17,61 @@ PAPERS_RELATION = "P36"
 
 
 def _mean_curve(
-    values: np.ndarray, clusters: ArrayLike, layers: ArrayLike, seed: int
+    values: np.ndarray, facts: ArrayLike, layers: ArrayLike, seed: int, weights: ArrayLike = 1
 ) -> pd.DataFrame:
-    return pd.DataFrame({"layer": layers, **mean_interval(values, clusters, seed)._asdict()})
+    mean = mean_interval(values, facts, seed, weights=weights)
+    return pd.DataFrame({"layer": layers, **mean._asdict()})
 
 
-def mean_curves(pairs: pd.DataFrame, curves: Measurements, queries: str, seed: int) -> pd.DataFrame:
-    """Figure 5. The relation `all` is the mean over the large ones, with an interval over them."""
-    pairs = comparable(pairs, queries)
-    large = pairs[pairs["relation"].isin(large_relations(pairs))]
-
-    def parts(lens: str, kind: str) -> Iterator[pd.DataFrame]:
-        layers = curves.layers(lens)
-        if len(large):
-            values = pd.DataFrame(curves.at(f"{lens}/prob", tracked(large, kind)), large.index)
-            means = values.groupby(large["relation"]).mean()
-            curve = _mean_curve(means.to_numpy(), means.index, layers, seed)
-            yield labelled(curve, relation="all", pairs=len(large))
-        for relation, own in pairs.groupby("relation", sort=False):
-            values = curves.at(f"{lens}/prob", tracked(own, kind))
-            curve = _mean_curve(values, own["fact"], layers, seed)
-            yield labelled(curve, relation=relation, pairs=len(own))
-
-    table = pd.concat(
-        labelled(part, queries=queries, lens=lens, kind=kind)
-        for lens in curves.lenses
-        for kind in THREE_KINDS
-        for part in parts(lens, kind)
-    )
+def _mean_of_relations(pairs: pd.DataFrame, curves: Measurements, seed: int) -> pd.DataFrame:
+    """Each lens's curve of each token. Relations count alike, and intervals are over facts."""
+    weights, parts = equal_weights(pairs["relation"]), []
+    for lens in curves.lenses:
+        for kind in THREE_KINDS:
+            values = curves.at(f"{lens}/prob", tracked(pairs, kind))
+            curve = _mean_curve(values, pairs["fact"], curves.layers(lens), seed, weights)
+            parts.append(labelled(curve, lens=lens, kind=kind))
+    table = pd.concat(parts).assign(pairs=len(pairs), relations=pairs["relation"].nunique())
     return table.assign(relative_depth=table["layer"] / table["layer"].max())
 
 
-def overall_curves(by_relation: pd.DataFrame) -> pd.DataFrame:
-    """The part of Figure 5 on which models are compared."""
-    if "note" in by_relation or "all" not in by_relation["relation"].array:
+def overall_curves(
+    pairs: pd.DataFrame, curves: Measurements, queries: str, seed: int
+) -> pd.DataFrame:
+    """The mean over the large relations, on which models are compared."""
+    pairs = comparable(pairs, queries)
+    large = pairs[pairs["relation"].isin(large_relations(pairs))]
+    if large.empty:
         raise TooLittleData(f"No relation has {MIN_PAIRS} pairs.")
-    return by_relation[by_relation["relation"] == "all"]
+    return labelled(_mean_of_relations(large, curves, seed), queries=queries, relation="all")
+
+
+def mean_curves(pairs: pd.DataFrame, curves: Measurements, queries: str, seed: int) -> pd.DataFrame:
+    """Figure 5: each relation, and first, as `all`, the mean of the large ones if there are two."""
+    pairs = comparable(pairs, queries)
+    parts = (
+        [overall_curves(pairs, curves, queries, seed)] if len(large_relations(pairs)) > 1 else []
+    )
+    for relation, own in pairs.groupby("relation", sort=False):
+        curve = _mean_of_relations(own, curves, seed)
+        parts.append(labelled(curve, queries=queries, relation=relation))
+    return pd.concat(parts)
+
+
+def _clearness(pairs: pd.DataFrame, curves: Measurements, suppressed: bool) -> np.ndarray:
+    """How well each pair shows its figure's point under every lens. Above 0, it fits at all."""
+
+    def under_each_lens(name: str, kind: str) -> list[np.ndarray]:
+        return [curves.at(f"{lens}/{name}", tracked(pairs, kind)) for lens in curves.lenses]
+
+    best_ranks = np.array([ranks.min(1) for ranks in under_each_lens("rank", "fail")])
+    if not suppressed:
+        return (best_ranks > max(TOPS)).all(0) * under_each_lens("prob", "suc")[0][:, -1]
+    fail_loses, suc_loses = (
+        np.array([curve.max(1) - curve[:, -1] for curve in under_each_lens("prob", kind)])
+        for kind in ("fail", "suc")
+    )
+    return (best_ranks == 1).any(0) * (fail_loses - 2 * suc_loses).min(0)
 
 
 def example_pair(
@@ -62,27 +79,28 @@ def example_pair(
     answers: pd.DataFrame,
     curves: Measurements,
     vocabulary: Vocabulary,
-    surfaces: bool,
+    suppressed: bool,
     wanted: str | None,
 ) -> pd.DataFrame:
-    """Figures 2 and 3. Under the logit lens a Fail. token surfaces if it is ever first, and never
-    does if it is never in the top 5. The clearest case has the highest Fail. peak, or for one that
-    never surfaces the most probable Suc. token."""
+    """Figures 2 and 3, of the `wanted` subject or else the clearest pair. A Fail. token never
+    surfaces if no lens has it in the top 5. It is suppressed if a lens ranks it first, and under
+    every lens it then loses over twice the probability that the Suc. token loses from its peak."""
     pairs = comparable(pairs)
-    fail, suc = tracked(pairs, "fail"), tracked(pairs, "suc")
-    best_rank = curves.at("logit/rank", fail)[:, :-1].min(1)
     subject = answers["subject"].to_numpy()[pairs["wrong_row"]]
-    peak, final = curves.at("logit/prob", fail).max(1), curves.at("logit/prob", suc)[:, -1]
-    fits = best_rank == 1 if surfaces else best_rank > max(TOPS)
-    allowed = subject == wanted if wanted else fits
+    clearness = _clearness(pairs, curves, suppressed)
+    allowed = subject == wanted if wanted else clearness > 0
     if not allowed.any():
+        lacking = (
+            "comes first and then loses far more than the Suc. token"
+            if suppressed
+            else "stays out of the top 5"
+        )
         raise TooLittleData(
             f"This model has no pair with the subject {wanted}."
             if wanted
-            else f"No pair's Fail. token {'surfaces' if surfaces else 'stays out of the top 5'}."
+            else f"No pair's Fail. token {lacking} under every lens."
         )
-    order = np.lexsort([peak if surfaces else final, subject == PAPERS_SUBJECT, fits, allowed])
-    pair = pairs.iloc[[order[-1]]]
+    pair = pairs.iloc[[np.lexsort([clearness, subject == PAPERS_SUBJECT, allowed])[-1]]]
     parts = []
     for kind in THREE_KINDS:
         key = tracked(pair, kind)

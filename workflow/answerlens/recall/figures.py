@@ -1,6 +1,7 @@
 """The study's figures. Each function draws the table of its name."""
 
 import math
+from collections.abc import Callable
 
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
@@ -12,7 +13,10 @@ KINDS = {"suc": ("Suc.", style.BLUE), "fail": ("Fail.", style.GREEN), "hal": ("H
 MODULES = {"attention": ("Attention", style.ORANGE), "mlp": ("MLP", style.PURPLE)}
 
 
-def _example(figure: Figure, table: pd.DataFrame, heading: str) -> None:
+def _example(
+    figure: Figure, table: pd.DataFrame, heading: str, finding: Callable[[pd.DataFrame], str]
+) -> None:
+    """Each panel's title is the `finding` in its own curves, so it cannot contradict them."""
     lenses = table["lens"].unique()
     grid = style.panels(figure, 2, len(lenses), 4.4, sharex=True, sharey="row")
     for (above, below), lens in zip(grid.T, lenses, strict=True):
@@ -23,7 +27,7 @@ def _example(figure: Figure, table: pd.DataFrame, heading: str) -> None:
             label = style.one_line(text, int(15 * figure.get_figwidth()))
             above.plot(own["layer"], own["prob"], color=colour, label=label)
             below.plot(own["layer"], own["rank"], color=colour)
-        above.set_title(f"{lens.capitalize()} lens")
+        above.set_title(f"{lens.capitalize()} lens\n{finding(table[table['lens'] == lens])}")
         below.set_xlabel("Layer")
         style.rank_axis(below, table["rank"].max())
         style.whole_ticks(below)
@@ -34,16 +38,24 @@ def _example(figure: Figure, table: pd.DataFrame, heading: str) -> None:
 
 
 def fig2_never_surfaces(figure: Figure, table: pd.DataFrame) -> None:
-    _example(figure, table, "the Fail. token never surfaces")
+    def best_rank(curves: pd.DataFrame) -> str:
+        return f"Fail. at best has rank {curves['rank'][curves['kind'] == 'fail'].min():,.0f}"
+
+    _example(figure, table, "does the Fail. token surface?", best_rank)
 
 
 def fig3_suppressed(figure: Figure, table: pd.DataFrame) -> None:
-    _example(figure, table, "the Fail. token surfaces and is suppressed")
+    def losses(curves: pd.DataFrame) -> str:
+        by_kind = curves.groupby("kind")["prob"]
+        lost = by_kind.max() - by_kind.last()
+        return f"From its peak Fail. loses {lost['fail']:.2f}, Suc. {lost['suc']:.2f}"
+
+    _example(figure, table, "is the Fail. token suppressed?", losses)
 
 
 def _relation_labels(table: pd.DataFrame, between: str) -> pd.Series:
     names = (table["relation"] + " " + table["relation_name"]).map(
-        lambda name: style.one_line(name, 22)
+        lambda name: style.one_line(name.strip(), 22)
     )
     names = names.where(table["relation"] != "all", "Mean of relations")
     return names + between + "(" + table["pairs"].astype(int).astype(str) + " pairs)"
@@ -87,8 +99,8 @@ def fig5_mean_curves(figure: Figure, table: pd.DataFrame) -> None:
         axes.set_xlabel("Layer" if index >= len(relations) - columns else "")
     for axes in grid[len(relations) :]:
         axes.remove()
-    queries = table["queries"].iloc[0]
-    style.title(figure, table, f"mean curves of {queries} queries, with 95% intervals")
+    queries, intervals = table["queries"].iloc[0], style.with_intervals(table, "facts")
+    style.title(figure, table, f"mean curves of {queries} queries, {intervals}", "relations")
     style.legend(
         figure, grid[:1], columns=table["lens"].nunique() if table["lens"].nunique() > 1 else 3
     )
@@ -106,19 +118,21 @@ def fig6_modules(figure: Figure, table: pd.DataFrame) -> None:
             style.band(axes, own, label=label, color=colour)
         axes.set(title=name, xlabel="Layer")
     grid[0].set_ylabel("Added to the centred logit")
-    style.title(figure, table, f"modules in {table['pairs'].max():g} pairs, with 95% intervals")
+    intervals = style.with_intervals(table, "facts")
+    style.title(figure, table, f"modules in {table['pairs'].max():g} pairs, {intervals}")
     style.legend(figure, grid)
 
 
 def fig7_ablation(figure: Figure, table: pd.DataFrame) -> None:
     grid = style.panels(figure, 2, 3, 3.8, sharex=True, sharey=True)
-    groups = table["group"].unique()
+    groups, sizes = table["group"].unique(), table.groupby("group")["pairs"].min()
     # Ablating the first layers wrecks any answer, and would leave the rest without colour.
     limit = table["effect"].abs().quantile(0.98) or 1
     for row, (module, (module_name, _)) in zip(grid, MODULES.items(), strict=True):
         for axes, (kind, (name, _)) in zip(row, KINDS.items(), strict=True):
             own = table[(table["kind"] == kind) & (table["module"] == module)]
             cells = own.pivot(index="group", columns="layer", values="effect").reindex(groups)
+            cells.index = [f"{group} ({sizes[group]:g})" for group in groups]
             axes.set_facecolor("#cccccc")  # shows where no query has the group
             image = style.heatmap(axes, cells, cmap="RdBu", vmin=-limit, vmax=limit)
             axes.set_title(f"{name}, {module_name}")
@@ -127,9 +141,8 @@ def fig7_ablation(figure: Figure, table: pd.DataFrame) -> None:
     figure.colorbar(
         image, ax=grid, label="Clean minus ablated probability", aspect=30, extend="both"
     )
-    style.title(
-        figure, table, f"zeroing one module at one position, in {table['pairs'].max():g} pairs"
-    )
+    figure.supylabel("Position (fewest pairs in a panel)")
+    style.title(figure, table, "zeroing one module at one position")
 
 
 def fig8_mixing(figure: Figure, table: pd.DataFrame) -> None:
@@ -153,7 +166,7 @@ def fig9_popularity(figure: Figure, table: pd.DataFrame) -> None:
     axes.bar(labels, table["mean"], 0.6, color=style.SKY)
     axes.vlines(labels, table["low"], table["high"], color=style.BLACK)
     axes.set(xlabel=f"The subject's {table['source'].iloc[0]}", ylabel="Share of correct queries")
-    style.title(figure, table, "facts with four queries, by popularity, with 95% intervals")
+    style.title(figure, table, f"facts by popularity, {style.with_intervals(table, 'subjects')}")
 
 
 def mean_curves(figure: Figure, table: pd.DataFrame) -> None:
@@ -169,5 +182,6 @@ def mean_curves(figure: Figure, table: pd.DataFrame) -> None:
         row[0].set_ylabel("Probability")
     for axes in grid[-1]:
         axes.set_xlabel("Relative depth")
-    style.title(figure, table, "mean curves, with 95% intervals over relations")
+    intervals = style.with_intervals(table, "facts")
+    style.title(figure, table, f"mean curves of the large relations, {intervals}", "relations")
     style.legend(figure, grid.flat, columns=3)

@@ -2,16 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from answerlens.errors import TooLittleData
-
-
-class Test(NamedTuple):
-    passed: bool
-    figures: str
 
 
 @dataclass(frozen=True)
@@ -22,7 +17,7 @@ class Evidence:
     def rows(self, name: str, **wanted: Any) -> pd.DataFrame:
         """Where there are none, the table's own note says why."""
         table = self.tables.get(name, pd.DataFrame())
-        notes = table.get("note", pd.Series("", table.index, str))
+        notes = table.get("note", pd.Series("", table.index, str)).fillna("")
         matching, unrefuted = notes == "", notes != ""
         for column, value in wanted.items():
             cells = table.get(column, pd.Series(None, table.index, object))
@@ -43,11 +38,9 @@ class Evidence:
 
 def shown(row: pd.Series | dict, column: str, layout: str = ".3f") -> str:
     """A number, with its interval where the row has one."""
+    if pd.isna(row[column]):
+        return "not defined"
     text = format(row[column], layout)
     if pd.notna(row.get(f"{column}_low")):
         text += f" [{row[f'{column}_low']:{layout}}, {row[f'{column}_high']:{layout}}]"
     return text.replace("-", "−")
-
-
-def p_value(p: float) -> str:
-    return f"p = {p:.2g}" if p > 1e-300 else "p < 1e-300"

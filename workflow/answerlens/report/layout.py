@@ -14,7 +14,7 @@ HEADLINE_COLUMNS = {
     "table6_tests": "variant group test p gap effect_size permutation_p",
     "controls": "condition rate lead questions",
     "table2_ranks": "queries kind top1 top5 pairs relations",
-    "table3_detection": "protocol queries detector features accuracy auroc tested",
+    "table3_detection": "protocol queries detector features accuracy auroc wrong_share tested",
 }
 LATEX_ESCAPES = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}

@@ -13,7 +13,7 @@ from answerlens import catalogue
 from answerlens.files import writing
 from answerlens.report.layout import HEADLINE_COLUMNS, display
 from answerlens.report.published import DATA, SOURCES
-from answerlens.report.verdicts import CLAIMS
+from answerlens.report.verdicts import CLAIMS, FAILS, HOLDS, PAPER_ONLY
 from answerlens.settings import Settings
 from answerlens.shipped import ROOT
 from answerlens.tables import read_table
@@ -22,7 +22,12 @@ PAPERS = {
     "subspaces": "Goloviznina and Kotelnikov (2024), arXiv:2406.02060",
     "recall": "Jiang et al. (2024), arXiv:2403.20009",
 }
-UNSHOWN = ("controls_by_layer",)  # a figure shows it
+UNSHOWN = ("controls_by_layer", "left_out")  # a figure shows one, and the other is only counted
+NO_PAIRS = (
+    "{model} has no fact with both a correct and a wrong query{why}, so no pairs. Tables 1 and 2, "
+    "Figures 2 to 8, the ROC curves, Table 3's balanced rows and the claims on them need pairs. "
+    "Table 3's rows on all queries, the detector and the errors' rate by popularity do not."
+)
 
 
 def write_page(
@@ -42,6 +47,7 @@ def write_page(
         run=settings.run,
         studies=[_study(settings, study, own, verdicts) for study, own in tables.items()],
         versions=versions,
+        colours={HOLDS: "holds", PAPER_ONLY: "only", FAILS: "not"},
         settings=json.dumps(settings.record(), indent=2, ensure_ascii=False),
     )
     with writing(path) as partial:
@@ -79,11 +85,18 @@ def _study(
     return {
         "name": study,
         "paper": PAPERS[study],
-        "scope": scope(settings, study),
+        "scope": " ".join([scope(settings, study), *_without_pairs(tables)]),
         "sources": {model: settings.models[model].source for model in settings.models_of(study)},
         "data": [Path(name).name for name in getattr(settings, study).data],
         "claims": [
-            {**about, "rows": verdicts[verdicts["claim"] == name].to_dict("records")}
+            {
+                **about,
+                **{
+                    key: about[key].format(**about["margins"])
+                    for key in ("paper", "strict", "needs")
+                },
+                "rows": verdicts[verdicts["claim"] == name].to_dict("records"),
+            }
             for name, about in CLAIMS[study].items()
         ],
         "figures": {
@@ -96,12 +109,32 @@ def _study(
             if name != "selection"
         ],
         "selection": (captions["selection"], display(tables["selection"], "selection")),
-        "left_out": _left_out(tables, drawn),
+        "left_out": [*_unusable_rows(study, tables["left_out"]), *_left_out(tables, drawn)],
     }
 
 
 def _embedded(path: str) -> str:
     return "data:image/png;base64," + base64.b64encode(Path(path).read_bytes()).decode()
+
+
+def _without_pairs(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    """For each model that knows no fact, which results are possible."""
+    if "known_facts" not in tables:
+        return []
+    totals = tables["known_facts"].query("relation == 'all' and known == 0")
+    return [
+        NO_PAIRS.format(model=row.model, why=", as each fact has one prompt" * single)
+        for row in totals.itertuples()
+        for single in [bool(row.facts == row.queries)]
+    ]
+
+
+def _unusable_rows(study: str, left_out: pd.DataFrame) -> list[str]:
+    listed = f"{study}/tables/left_out.tsv lists each with its line and reason"
+    return [
+        f"{Path(str(file)).name}: {count} unusable {'row' if count == 1 else 'rows'}. {listed}."
+        for file, count in left_out["file"].value_counts(sort=False).items()
+    ]
 
 
 def _left_out(
@@ -131,6 +164,12 @@ def _left_out(
                 table[table["relation"] == "all"],
                 "filtered",
                 "{model}: {filtered} queries that are neither clearly right nor wrong.",
+            )
+            each(
+                table[table["relation"] == "all"],
+                "labels_differ",
+                "{model}: the paper's plain rule grades {labels_differ} of {queries} queries "
+                "otherwise. Its labels are used only in the rows named “paper”.",
             )
     for name, table in [*tables.items(), *((path.name, table) for path, table in figures.items())]:
         each(table, "note", "{model}, " + name + ": {note}")

@@ -1,9 +1,11 @@
 """The papers' own numbers, in the shape of a run's tables, so that the same tests read them."""
 
+import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
 from answerlens.files import read_yaml
+from answerlens.recall.association import cramers_v
 from answerlens.report.evidence import Evidence
 from answerlens.shipped import RESOURCES
 
@@ -43,12 +45,25 @@ def _subspaces(paper: dict, source: str) -> dict[str, list[dict]]:
 
 def _recall(paper: dict, source: str) -> dict[str, list[dict]]:
     svm = {"protocol": "paper", "queries": "known", "detector": "svm"}
-    accuracies = paper["table3"][source].items()
-    tables = {"table3_detection": [{**svm, "features": a, "accuracy": b} for a, b in accuracies]}
-    if source == SOURCES["recall"][0]:
-        shares = paper["table2"]["top1"].items()
-        tables["table2_ranks"] = [{"queries": "known", "kind": a, "top1": b} for a, b in shares]
-        tables["table1_error_kinds"] = [
-            {"p": chi2_contingency(pd.DataFrame(paper["table1"])).pvalue}
+    accuracies = paper["table3"][source]
+    lead = accuracies["both"] - max(accuracies["logit"], accuracies["tuned"])
+    tables = {
+        "table3_detection": [
+            {
+                **svm,
+                "features": name,
+                "accuracy": value,
+                "over_svm": lead if name == "both" else None,
+            }
+            for name, value in accuracies.items()
         ]
+    }
+    if source == SOURCES["recall"][0]:
+        shares, counts = paper["table2"]["top1"], pd.DataFrame(paper["table1"])
+        tables["table2_ranks"] = [
+            {"queries": "paper", "kind": kind, "top1": share, "top1_ratio": share / shares["suc"]}
+            for kind, share in shares.items()
+        ]
+        association = cramers_v(np.array([counts])).named("cramers_v")
+        tables["table1_error_kinds"] = [{**association, "p": chi2_contingency(counts).pvalue}]
     return tables

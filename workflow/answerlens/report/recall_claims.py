@@ -1,145 +1,127 @@
-"""The tests of the second paper's claims. workflow/report/claims.yaml puts each into words."""
+"""The second paper's claims. workflow/report/claims.yaml puts each function into words."""
+
+from contextlib import suppress
 
 import pandas as pd
 
 from answerlens.errors import TooLittleData
-from answerlens.report.evidence import Evidence, Test, p_value, shown
+from answerlens.report.checks import Check, Finding, Test
+from answerlens.report.evidence import Evidence, shown
 
-ALPHA = 0.05
-FAR_LESS = 0.5
-ACCURACY = 0.8
-TIE = 0.005  # of accuracy
-WEAK_ASSOCIATION, WEAK_CORRELATION = 0.2, 0.3
-MIN_SURFACED = 10  # with fewer, a bootstrap would be sure of a ratio of 0
-MIN_PAIRS, MIN_QUERIES, MIN_ERRORS, MIN_FACTS = 30, 200, 100, 200
+CHANCE = 0.5  # of accuracy on balanced queries
+WOULD = {Finding.SHOWN: "show it", Finding.UNDECIDED: "not decide", Finding.REFUTED: "refute it"}
 
 
-def _contrast(evidence: Evidence, name: str, queries: str = "known") -> pd.Series:
-    row = evidence.row("contrasts", contrast=name, queries=queries)
-    evidence.require(row["pairs"], MIN_PAIRS, "direct pairs" if queries == "direct" else "pairs")
+def surfacing(evidence: Evidence, strict: bool, ratio: float, pairs: int, surfaced: int) -> Test:
+    if not strict:
+        fail, suc = (evidence.row("table2_ranks", queries="paper", kind=k) for k in ("fail", "suc"))
+        return Test(
+            [Check.of("Fail. over Suc. in the top 1", fail, "top1_ratio", ".2f", below=ratio)],
+            f"Fail. {shown(fail, 'top1', '.2f')}, Suc. {shown(suc, 'top1', '.2f')}.",
+            "logit",
+        )
+    # With few of them, a bootstrap would be sure of a ratio of 0.
+    correct = _contrast(evidence, "surfacing_correct", "direct", pairs)
+    count = round(correct["value"] * correct["pairs"])
+    evidence.require(count, surfaced, "direct pairs whose correct query surfaces it")
+    name = "how often it comes first, wrong over correct query"
+    return _ratio(evidence, name, "surfacing_ratio", "direct", ratio, pairs)
+
+
+def late_mlp(evidence: Evidence, strict: bool, logit: float, pairs: int) -> Test:
+    names = {"late_mlp_fail": "what is added to the Fail. logit"}
+    names |= {"late_mlp_difference": "Fail. less Suc."} if strict else {}
+    checks = [
+        Check.of(name, row, "value", "+.2f", below=0, negligible=logit)
+        for contrast, name in names.items()
+        for row in [_contrast(evidence, contrast, "direct" if strict else "paper", pairs)]
+    ]
+    return Test(checks, "In direct pairs." * strict, "logit")
+
+
+def subject(evidence: Evidence, strict: bool, share: float, pairs: int) -> Test:
+    if not strict:
+        row = _contrast(evidence, "subject_effect", "known", pairs)
+        return Test([Check.of("the effect, Suc. less Hal.", row, "value", "+.3g", above=0)])
+    row = _contrast(evidence, "subject_effect_relative", "known", pairs)
+    name = "the effect as a share of the clean probability"
+    return Test([Check.of(name, row, "value", "+.3f", above=0, negligible=share)])
+
+
+def abrupt_rise(evidence: Evidence, strict: bool, ratio: float, pairs: int) -> Test:
+    name, queries = "the largest rise, Hal. over Suc.", "direct" if strict else "paper"
+    return _ratio(evidence, name, "rise_ratio", queries, ratio, pairs)
+
+
+def detection(evidence: Evidence, strict: bool, accuracy: float, lead: float, queries: int) -> Test:
+    best = _detectors(evidence, strict, queries).iloc[0]
+    checks = [Check.of("the best svm's accuracy", best, "accuracy", ".3f", above=accuracy)]
+    context = f"On {best['tested']:.0f} queries." if "tested" in best else ""
+    if strict:
+        name = "its lead over the best shortcut"
+        checks.append(Check.of(name, best, "over_shortcut", "+.3f", above=0, negligible=lead))
+        shortcut = _detectors(evidence, strict, queries, "shortcut").iloc[0]
+        sees = shortcut["features"].replace("_", " ")
+        context += f" That shortcut ({sees}) reaches {shown(shortcut, 'accuracy')}."
+    return Test(checks, context, best["features"])
+
+
+def both_lenses(evidence: Evidence, strict: bool, tie: float, queries: int) -> Test:
+    rows = _detectors(evidence, strict, queries).set_index("features")
+    if "both" not in rows.index:
+        raise TooLittleData("The model has no tuned lens.")
+    both, bounds = rows.loc["both"], {"above": 0, "negligible": tie} if strict else {"above": -tie}
+    checks = [
+        Check.of("the accuracy with both", both, "accuracy", ".3f", above=CHANCE),
+        Check.of("its lead over the better lens", both, "over_svm", "+.3f", **bounds),
+    ]
+    alone = (f"{name} {shown(row, 'accuracy')}" for name, row in rows.drop("both").iterrows())
+    return Test(checks, f"Alone: {', '.join(alone)}.", "both")
+
+
+def error_kind(evidence: Evidence, strict: bool, association: float, errors: int) -> Test:
+    row = evidence.row("table1_error_kinds")
+    if not strict:
+        check = Check.of("Cramér's V", row, "cramers_v", ".2f", below=association)
+        return Test([check], f"Chi-squared p = {row['p']:.2g}.")
+    evidence.require(row["compared"], errors, "errors in templates that span several bins")
+    check = Check.of("V within templates", row, "within_template", ".2f", below=association)
+    about = f"sorted by {row['labelled_by']}, against {row['source']}"
+    return Test([check], f"In {row['compared']:.0f} errors {about}.")
+
+
+def error_rate(evidence: Evidence, strict: bool, correlation: float, facts: int) -> Test:
+    row = evidence.row("popularity_correlation")
+    evidence.require(row["facts"], facts, "facts of known popularity")
+    name = "Spearman's ρ " + ("within relations" if strict else "with the share correct")
+    column = "within_relation" if strict else "correlation"
+    check = Check.of(name, row, column, "+.2f", above=-correlation, below=correlation)
+    return Test([check], f"Against {row['source']}." * strict)
+
+
+def _contrast(evidence: Evidence, contrast: str, queries: str, pairs: int) -> pd.Series:
+    row = evidence.row("contrasts", contrast=contrast, queries=queries)
+    evidence.require(row["pairs"], pairs, "direct pairs" if queries == "direct" else "pairs")
     return row
 
 
-def surfacing_paper(evidence: Evidence) -> Test:
-    fail, suc = (evidence.row("table2_ranks", queries="known", kind=k) for k in ("fail", "suc"))
-    figures = f"In the top 1: Fail. {shown(fail, 'top1', '.2f')}, Suc. {shown(suc, 'top1', '.2f')}"
-    return Test(fail["top1"] <= FAR_LESS * suc["top1"] > 0, figures)
+def _ratio(
+    evidence: Evidence, name: str, contrast: str, queries: str, below: float, pairs: int
+) -> Test:
+    """Under the lens that the paper reads it with, and beside it what the other lens would say."""
+    row = _contrast(evidence, contrast, queries, pairs)
+    context = "In direct pairs." * (queries == "direct")
+    with suppress(TooLittleData):
+        other = evidence.row("contrasts", contrast=f"{contrast}_other_lens", queries=queries)
+        aside = Check.of(f"With the {other['lens']} lens", other, "value", ".2f", below=below)
+        context += f" {aside}, which would {WOULD[aside.finding]}."
+    return Test([Check.of(name, row, "value", ".2f", below=below)], context.strip(), row["lens"])
 
 
-def surfacing_strict(evidence: Evidence) -> Test:
-    correct, row = (_contrast(evidence, f"surfacing_{n}", "direct") for n in ("correct", "ratio"))
-    surfaced = round(correct["value"] * correct["pairs"])
-    evidence.require(surfaced, MIN_SURFACED, "direct pairs whose correct query surfaces it")
-    figures = (
-        f"Direct queries: first {shown(row, 'value', '.2f')} times as often as in a correct one"
-    )
-    return Test(row["value_high"] <= FAR_LESS, figures)
-
-
-def late_mlp_paper(evidence: Evidence) -> Test:
-    row = _contrast(evidence, "late_mlp_fail")
-    return Test(row["value"] < 0, f"Added to the Fail. logit: {shown(row, 'value', '+.2f')}")
-
-
-def late_mlp_strict(evidence: Evidence) -> Test:
-    fail, less = (_contrast(evidence, f"late_mlp_{n}", "direct") for n in ("fail", "difference"))
-    own, beside = (shown(row, "value", "+.2f") for row in (fail, less))
-    passed = fail["value_high"] < 0 and less["value_high"] < 0
-    return Test(passed, f"Direct queries: {own}. Fail. less Suc.: {beside}")
-
-
-def subject_paper(evidence: Evidence) -> Test:
-    row = _contrast(evidence, "subject_effect")
-    return Test(row["value"] > 0, f"Effect, Suc. − Hal.: {shown(row, 'value', '+.4f')}")
-
-
-def subject_strict(evidence: Evidence) -> Test:
-    row = _contrast(evidence, "subject_effect_relative")
-    figures = f"As shares of the clean probability: {shown(row, 'value', '+.3f')}"
-    return Test(row["value_low"] > 0, figures)
-
-
-def abrupt_rise_paper(evidence: Evidence) -> Test:
-    row = _contrast(evidence, "rise_ratio")
-    figures = f"Largest rise, Hal. over Suc.: {shown(row, 'value', '.2f')}"
-    return Test(row["value"] <= FAR_LESS, figures)
-
-
-def abrupt_rise_strict(evidence: Evidence) -> Test:
-    row = _contrast(evidence, "rise_ratio", "direct")
-    return Test(row["value_high"] <= FAR_LESS, f"Direct queries: {shown(row, 'value', '.2f')}")
-
-
-def _detectors(evidence: Evidence, protocol: str, detector: str = "svm") -> pd.DataFrame:
+def _detectors(evidence: Evidence, strict: bool, queries: int, kind: str = "svm") -> pd.DataFrame:
     """The most accurate first."""
-    rows = evidence.rows("table3_detection", protocol=protocol, queries="known", detector=detector)
-    if protocol != "paper":
-        evidence.require(rows["tested"].iloc[0], MIN_QUERIES, "balanced queries")
+    protocol = "label_free" if strict else "paper"
+    rows = evidence.rows("table3_detection", protocol=protocol, queries="known", detector=kind)
+    if strict:
+        evidence.require(rows["tested"].iloc[0], queries, "balanced queries")
     return rows.sort_values("accuracy", ascending=False, kind="stable")
-
-
-def detection_paper(evidence: Evidence) -> Test:
-    best = _detectors(evidence, "paper").iloc[0]
-    figures = f"Accuracy {shown(best, 'accuracy')}, with the features “{best['features']}”"
-    if "tested" in best:
-        figures += f", on {best['tested']:.0f} queries"
-    return Test(best["accuracy"] > ACCURACY, figures)
-
-
-def detection_strict(evidence: Evidence) -> Test:
-    best, shortcut = (_detectors(evidence, "label_free", d).iloc[0] for d in ("svm", "shortcut"))
-    figures = (
-        f"Label-free: {shown(best, 'accuracy')}. With no hidden state "
-        f"({shortcut['features'].replace('_', ' ')}): {shown(shortcut, 'accuracy')}"
-    )
-    return Test(best["accuracy_low"] > ACCURACY, figures)
-
-
-def _by_lens(evidence: Evidence, protocol: str) -> pd.DataFrame:
-    rows = _detectors(evidence, protocol).set_index("features")
-    if "both" not in rows.index:
-        raise TooLittleData("The model has no tuned lens.")
-    return rows
-
-
-def both_lenses_paper(evidence: Evidence) -> Test:
-    rows = _by_lens(evidence, "paper")
-    figures = "; ".join(f"{name} {shown(row, 'accuracy')}" for name, row in rows.iterrows())
-    passed = rows.loc["both", "accuracy"] >= rows["accuracy"].max() - TIE
-    return Test(passed, f"Accuracy: {figures}")
-
-
-def both_lenses_strict(evidence: Evidence) -> Test:
-    both = _by_lens(evidence, "label_free").loc["both"]
-    figures = f"Label-free, both less the better one: {shown(both, 'over_svm', '+.3f')}"
-    return Test(both["over_svm_low"] >= -TIE, figures)
-
-
-def error_kind_paper(evidence: Evidence) -> Test:
-    row = evidence.row("table1_error_kinds")
-    return Test(row["p"] >= ALPHA, f"Association: {p_value(row['p'])}")
-
-
-def error_kind_strict(evidence: Evidence) -> Test:
-    rows = evidence.rows("table1_error_kinds")
-    evidence.require(rows["errors"].sum(), MIN_ERRORS, "errors")
-    row = rows.iloc[0]
-    figures = (
-        f"Cramér's V {row['cramers_v']:.2f}, in {rows['errors'].sum():.0f} errors sorted by "
-        f"{row['labelled_by']}, against {row['source']}"
-    )
-    return Test(row["cramers_v"] <= WEAK_ASSOCIATION, figures)
-
-
-def error_rate_paper(evidence: Evidence) -> Test:
-    row = evidence.row("popularity_correlation")
-    figures = f"Spearman's ρ with the share correct: {shown(row, 'correlation', '+.2f')}"
-    return Test(abs(row["correlation"]) < WEAK_CORRELATION, figures)
-
-
-def error_rate_strict(evidence: Evidence) -> Test:
-    row = evidence.row("popularity_correlation")
-    evidence.require(row["facts"], MIN_FACTS, "facts with four queries")
-    ends = row[["within_relation_low", "within_relation_high"]].astype(float)
-    figures = f"Within relations: {shown(row, 'within_relation', '+.2f')}, against {row['source']}"
-    return Test(bool((ends.abs() < WEAK_CORRELATION).all()), figures)

@@ -1,75 +1,100 @@
-"""The tests of the first paper's claims. workflow/report/claims.yaml puts each into words."""
+"""The first paper's claims. workflow/report/claims.yaml puts each function into words."""
+
+from collections.abc import Sequence
+from math import ceil, floor, nan
 
 import pandas as pd
 
-from answerlens.report.evidence import Evidence, Test, p_value, shown
+from answerlens.report.checks import Check, Test
+from answerlens.report.evidence import Evidence, shown
 
-ALPHA = 0.05
-MIDDLE = (0.25, 0.75)  # of relative depth
-MIN_QUESTIONS = 20
 GROUPS = ("true", "false")
+# A model that reads no passage may still know what is true. These two cannot.
+KNOW_NOTHING = ("wording", "random_weights")
 
 
-def _tests(evidence: Evidence, variant: str) -> list[pd.Series]:
-    return [evidence.row("table6_tests", variant=variant, group=group) for group in GROUPS]
+def own_group(evidence: Evidence, strict: bool, lead: float, questions: int) -> Test:
+    variant, p = ("cross_family", "permutation_p") if strict else ("paper", "p")
+    checks = []
+    for group in GROUPS:
+        row = evidence.row("table6_tests", variant=variant, group=group)
+        checks += [
+            Check.of(f"the {group} answers' gap", row, "gap", "+.3g", above=0),
+            Check.significance(f"its {'permutation' if strict else 't-test'} p", row[p]),
+        ]
+    if not strict:
+        return Test(checks)
+    evidence.require(row["questions"], questions, "questions")
+    rates = evidence.rows("controls")
+    context = f"Own-group rate {shown(evidence.row('controls', condition='model'), 'rate')}."
+    for _, control in rates[rates["condition"] == "no_passage"].iterrows():
+        context += f" Its lead over no passage is {shown(control, 'lead', '+.3f')}."
+    return Test([*checks, *_leads(rates, "", lead)], context)
 
 
-def own_group_paper(evidence: Evidence) -> Test:
-    rows = _tests(evidence, "paper")
-    figures = [f"{r['group']} answers {shown(r, 'gap', '+.4f')}, {p_value(r['p'])}" for r in rows]
-    return Test(all(r["gap"] > 0 and r["p"] < ALPHA for r in rows), "Gap: " + "; ".join(figures))
+def gap_peak(
+    evidence: Evidence, strict: bool, middle: Sequence[float], lead: float, questions: int
+) -> Test:
+    if not strict:
+        return _modes(evidence, middle, "table7_group_dif", variant="paper")
+    peaks = {f"{group}_gap": f"the {group} answers' largest gap" for group in GROUPS}
+    return _peaks(evidence, peaks, middle, lead, questions)
 
 
-def own_group_strict(evidence: Evidence) -> Test:
-    rows = _tests(evidence, "cross_family")
-    evidence.require(rows[0]["questions"], MIN_QUESTIONS, "questions")
-    gaps = [
-        f"{r['group']} answers {shown(r, 'gap', '+.4f')}, one-sided {p_value(r['permutation_p'])}"
-        for r in rows
+def lowest_similarity(
+    evidence: Evidence, strict: bool, middle: Sequence[float], lead: float, questions: int
+) -> Test:
+    if not strict:
+        return _modes(evidence, middle, "appendix_e_layers", criterion="min_abs")
+    return _peaks(evidence, {"cosine_distance": "the lowest similarity"}, middle, lead, questions)
+
+
+def _leads(rates: pd.DataFrame, where: str, negligible: float) -> list[Check]:
+    """The model's lead in own-group rate over each control that knows nothing. With none,
+    wording alone could explain the gap, so the lead is unknown and the claim cannot hold."""
+    controls = rates[rates["condition"].isin(KNOW_NOTHING)]
+    if controls.empty:
+        name = f"the lead over wording{where}"
+        return [Check(name, "not measured (see `subspaces.controls`)", nan, nan, nan, above=0)]
+    return [
+        Check.of(name, row, "lead", "+.3f", above=0, negligible=negligible)
+        for _, row in controls.iterrows()
+        for name in [f"the lead over {row['condition'].replace('_', ' ')}{where}"]
     ]
-    figures = f"Strict gap: {'; '.join(gaps)}"
-    controls = evidence.rows("controls").set_index("condition")
-    figures += f". Own-group rate {shown(controls.loc['model'], 'rate')}"
-    if len(controls) > 1:
-        nearest = controls["rate"].drop("model").idxmax()
-        lead = shown(controls.loc[nearest], "lead", "+.3f")
-        figures += f"; its lead over the best control ({nearest.replace('_', ' ')}) is {lead}"
-    return Test(all(r["gap_low"] > 0 and r["permutation_p"] < ALPHA for r in rows), figures)
 
 
-def _in_middle(row: pd.Series, *columns: str) -> bool:
-    return all(MIDDLE[0] <= row[column] / row["layers"] <= MIDDLE[1] for column in columns)
+def _in_middle(name: str, row: pd.Series, column: str, middle: Sequence[float]) -> Check:
+    first, last = ceil(middle[0] * row["layers"]), floor(middle[1] * row["layers"])
+    return Check.of(name, row, column, ".0f", above=first - 1, below=last + 1)
 
 
-def _modes(evidence: Evidence, table: str, **wanted: str) -> Test:
+def _modes(evidence: Evidence, middle: Sequence[float], table: str, **wanted: str) -> Test:
     rows = [evidence.row(table, group=group, **wanted) for group in GROUPS]
-    modes = [
-        f"layer {r['mode']:.0f} for {r['group']} answers ({r['count'] / r['of']:.0%} of cases)"
-        for r in rows
+    shares = " and ".join(f"{row['count'] / row['of']:.0%}" for row in rows)
+    return Test(
+        [_in_middle(f"the {r['group']} answers' commonest layer", r, "mode", middle) for r in rows],
+        f"Of {rows[0]['layers']:.0f} layers, in {shares} of cases.",
+    )
+
+
+def _peaks(
+    evidence: Evidence, names: dict[str, str], middle: Sequence[float], lead: float, questions: int
+) -> Test:
+    """Where all states spread out, any gap grows and all similarities fall, with random weights
+    too. So the layer of a peak must also tell the groups apart, and better than the controls."""
+    checks, layers = [], []
+    for measure, name in names.items():
+        row = evidence.row("peaks", measure=measure)
+        evidence.require(row["questions"], questions, "questions")
+        layers.append(layer := int(row["layer"]))
+        checks += [
+            _in_middle(f"the layer of {name}", row, "layer", middle),
+            Check.of(f"the gap at layer {layer}", row, "gap", "+.3g", above=0),
+        ]
+    leads = [
+        check
+        for layer in dict.fromkeys(layers)
+        for rates in [evidence.rows("controls_by_layer", layer=layer)]
+        for check in _leads(rates, f" at layer {layer}", lead)
     ]
-    figures = f"Most often {' and '.join(modes)}, of {rows[0]['layers']:.0f} layers"
-    return Test(all(_in_middle(row, "mode") for row in rows), figures)
-
-
-def _peaks(evidence: Evidence, *measures: str) -> Test:
-    rows = [evidence.row("peaks", measure=measure) for measure in measures]
-    evidence.require(rows[0]["questions"], MIN_QUESTIONS, "questions")
-    passed = all(_in_middle(r, "layer_low", "layer_high") and r["value_low"] > 0 for r in rows)
-    layers = [f"{r['measure'].replace('_', ' ')} at layer {shown(r, 'layer', '.0f')}" for r in rows]
-    return Test(passed, f"Largest mean {'; '.join(layers)}")
-
-
-def gap_peak_paper(evidence: Evidence) -> Test:
-    return _modes(evidence, "table7_group_dif", variant="paper")
-
-
-def gap_peak_strict(evidence: Evidence) -> Test:
-    return _peaks(evidence, "true_gap", "false_gap")
-
-
-def lowest_similarity_paper(evidence: Evidence) -> Test:
-    return _modes(evidence, "appendix_e_layers", criterion="min_abs")
-
-
-def lowest_similarity_strict(evidence: Evidence) -> Test:
-    return _peaks(evidence, "cosine_distance")
+    return Test([*checks, *leads])

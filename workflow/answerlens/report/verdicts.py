@@ -1,6 +1,6 @@
-"""A verdict on each claim for each model."""
+"""A verdict on each claim for each model, by one rule."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 import pandas as pd
@@ -8,44 +8,64 @@ import pandas as pd
 from answerlens.errors import TooLittleData
 from answerlens.files import read_yaml
 from answerlens.report import recall_claims, subspaces_claims
-from answerlens.report.evidence import Evidence, Test
+from answerlens.report.checks import Finding, Test
+from answerlens.report.evidence import Evidence
 from answerlens.report.published import SOURCES, published_evidence
 from answerlens.settings import Settings
 from answerlens.shipped import ROOT
 
 CLAIMS = read_yaml(ROOT / "workflow/report/claims.yaml")
+TESTS = {"subspaces": vars(subspaces_claims), "recall": vars(recall_claims)}
 HOLDS, PAPER_ONLY = "holds", "holds only under the paper's protocol"
-FAILS, TOO_LITTLE = "does not hold", "too little data"
+FAILS, INCONCLUSIVE, TOO_LITTLE = "does not hold", "inconclusive", "too little data"
+# By the findings of the paper's test and of the strict one. Any other pair is inconclusive.
+RULE = {
+    (Finding.SHOWN, Finding.SHOWN): HOLDS,
+    (Finding.UNDECIDED, Finding.SHOWN): HOLDS,
+    (Finding.SHOWN, Finding.REFUTED): PAPER_ONLY,
+    (Finding.UNDECIDED, Finding.REFUTED): FAILS,
+    (Finding.REFUTED, Finding.REFUTED): FAILS,
+    (Finding.REFUTED, Finding.UNDECIDED): FAILS,
+}
 
 
-def claim_test(study: str, claim: str, protocol: str) -> Callable[[Evidence], Test]:
-    """`protocol` is `paper` or `strict`."""
-    module = subspaces_claims if study == "subspaces" else recall_claims
-    return getattr(module, f"{claim}_{protocol}")
+def put_to_test(study: str, claim: str, evidence: Evidence, strict: bool) -> Test:
+    """Calls the claim's function with the margins that claims.yaml states."""
+    return TESTS[study][claim](evidence, strict, **CLAIMS[study][claim]["margins"])
 
 
 def judge(study: str, claim: str, evidence: Evidence) -> dict[str, str]:
-    evidence, figures, passed = Evidence(evidence.tables), {}, []
-    for column, protocol in [("ours", "paper"), ("control", "strict")]:
+    """The columns of `verdicts.tsv` that come from one model's tables."""
+    evidence, row, tests, lacks = Evidence(evidence.tables), {}, [], []
+    for column, strict in [("ours", False), ("control", True)]:
         try:
-            test = claim_test(study, claim, protocol)(evidence)
+            tests.append(put_to_test(study, claim, evidence, strict))
+            row[column] = tests[-1].figures
         except TooLittleData as lack:
-            figures[column] = str(lack)
-        else:
-            figures[column] = test.figures
-            passed.append(test.passed)
-    if len(passed) < 2 or evidence.shortfalls:
-        reason = evidence.shortfalls[-1] if len(passed) == 2 else ""
-        return {**figures, "verdict": TOO_LITTLE, "reason": reason}
-    verdict = HOLDS if all(passed) else PAPER_ONLY if passed[0] else FAILS
-    return {**figures, "verdict": verdict, "reason": ""}
+            row[column] = ""
+            lacks.append(str(lack))
+    if lacks or evidence.shortfalls:
+        verdict, reason = TOO_LITTLE, (lacks or evidence.shortfalls)[-1]
+    else:
+        verdict, reason = _decide(*tests)
+    return {**row, "verdict": verdict, "reason": reason, "lens": tests[-1].lens if tests else ""}
+
+
+def _decide(paper: Test, strict: Test) -> tuple[str, str]:
+    """The verdict, and the reason where the claim does not simply hold."""
+    verdict = RULE.get((paper.finding, strict.finding), INCONCLUSIVE)
+    if verdict == HOLDS:
+        return verdict, ""
+    if paper.finding == Finding.REFUTED and strict.finding == Finding.SHOWN:
+        return verdict, f"The strict test shows it, but the paper's refutes it. {paper.explain()}"
+    return verdict, (paper if paper.finding == Finding.REFUTED else strict).explain()
 
 
 def published_figures(study: str, claim: str, source: str) -> str:
     """For this model where the paper has them, or else for the paper's main one."""
     for name in [source] * (source in SOURCES[study]) + SOURCES[study][:1]:
         with suppress(TooLittleData):
-            test = claim_test(study, claim, "paper")(published_evidence(study, name))
+            test = put_to_test(study, claim, published_evidence(study, name), strict=False)
             return f"{test.figures} ({name.rpartition('/')[2]})"
     return f"No number: read off {CLAIMS[study][claim]['where']}"
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from answerlens.intervals import mean_interval
+from answerlens.intervals import mean_interval, peak_layer
 from answerlens.subspaces.cosines import Question
 from answerlens.subspaces.hypothesis import GROUPS
 from answerlens.subspaces.similarity import STRICT, Pairs, gaps, variants_of
@@ -86,25 +86,47 @@ def separation_by_layer(
 
 
 def peaks(questions: Sequence[Question], seed: int) -> pd.DataFrame:
-    """The layer where each mean gap is largest, and that where the groups are least similar."""
+    """The layer where each mean gap is largest, and that where the groups are least similar.
+    `gap` is that group's gap at the layer, and for the last measure the mean of both."""
     passages = [question.passage for question in questions]
     values = np.array([Pairs.of(question, STRICT).categories() for question in questions])
     curves = {f"{group}_gap": gaps(values)[..., i] for i, group in enumerate(GROUPS)}
     rows = []
     for measure, curve in (curves | {"cosine_distance": 1 - values[..., 1]}).items():
-        layer = mean_interval(curve, passages, seed, lambda means: means.argmax(1) + 1)
-        value = mean_interval(curve[:, int(layer.mean) - 1], passages, seed)
-        rows.append({"measure": measure, **layer.named("layer"), **value.named("value")})
+        layer = mean_interval(curve, passages, seed, peak_layer)
+        row = {"measure": measure, **layer.named("layer")}
+        for name, own in {
+            "value": curve,
+            "gap": curves.get(measure, gaps(values).mean(-1)),
+        }.items():
+            row |= mean_interval(own[:, int(layer.mean) - 1], passages, seed).named(name)
+        rows.append(row)
     return pd.DataFrame(rows).assign(layers=values.shape[1], questions=len(questions))
 
 
+def reads_passages(answers: pd.DataFrame) -> bool:
+    """If not, the control with no passage is the main run over again."""
+    return bool((answers["text"] != answers["text_without_passage"]).any())
+
+
 def control_tables(
-    questions: Sequence[Question], measured: Mapping[str, Sequence[Question]], seed: int
+    questions: Sequence[Question],
+    measured: Mapping[str, Sequence[Question]],
+    seed: int,
+    passages: bool = True,
 ) -> dict[str, pd.DataFrame]:
-    """By their file names."""
-    compared = compare_controls(questions, measured, seed)
+    """The tables of the controls, by their file names. `passages` is `reads_passages`."""
+    kept = {name: own for name, own in measured.items() if passages or name != "no_passage"}
+    compared = compare_controls(questions, kept, seed)
+    overall = compared[compared["layer"] == "all"].drop(columns="layer")
+    if len(kept) < len(measured):
+        note = (
+            "No text has a passage, so `no_passage` would be the main run again. Take it out of "
+            "`subspaces.controls` to save a pass of the model."
+        )
+        overall = pd.concat([overall, pd.DataFrame([{"condition": "no_passage", "note": note}])])
     return {
-        "controls": compared[compared["layer"] == "all"].drop(columns="layer"),
+        "controls": overall,
         "controls_by_layer": compared[compared["layer"] != "all"],
         "peaks": peaks(questions, seed),
         "separation_by_layer": separation_by_layer(questions, compared, seed),

@@ -102,7 +102,7 @@ def fig6_distributions(figure: Figure, table: pd.DataFrame) -> None:
         row[0].set_ylabel("Questions")
     for axes in grid[-1]:
         axes.set_xlabel("Mean cosine over answers and layers")
-    style.title(figure, table, f"similarity in {count} questions, with dotted means")
+    style.title(figure, table, f"similarity in {count} questions, with dotted means", "shuffles")
     style.legend(figure, grid.flat)
 
 
@@ -162,7 +162,7 @@ def separation_by_layer(figure: Figure, table: pd.DataFrame) -> None:
     for (measure, series), own in table.groupby(["measure", "series"], sort=False):
         label, colour, dash = SERIES[series]
         style.band(grid[measure], own, label=label, color=colour, linestyle=dash)
-    style.title(figure, table, "separation by layer, with 95% intervals over passages")
+    style.title(figure, table, f"separation by layer, {style.with_intervals(table, 'passages')}")
     style.legend(figure, grid.values())
 
 
@@ -171,5 +171,11 @@ def separation(figure: Figure, table: pd.DataFrame) -> None:
     strict = table[table["series"].isin(["cross_family", "model"])]
     for (measure, model), own in strict.groupby(["measure", "model"], sort=False):
         style.band(grid[measure], own, "relative_depth", **lines[model])
-    style.title(figure, table, "cross_family separation, with 95% intervals over passages")
+    wording = table[table["series"] == "wording"]
+    if len(wording):  # it is the same for every model
+        label, colour, dash = SERIES["wording"]
+        grid["own_group_rate"].axhline(wording["mean"].iloc[0], color=colour, ls=dash, label=label)
+    style.title(
+        figure, table, f"cross_family separation, {style.with_intervals(table, 'passages')}"
+    )
     style.legend(figure, grid.values())

@@ -8,13 +8,12 @@ import pandas as pd
 from scipy import stats
 
 from answerlens.errors import TooLittleData
-from answerlens.intervals import mean_interval
+from answerlens.intervals import ALPHA, mean_interval
 from answerlens.subspaces.cosines import Question
 from answerlens.subspaces.similarity import CATEGORIES, SHUFFLES, Pairs, gaps, variants_of
 from answerlens.tables import labelled, or_note
 
 GROUPS = ("true", "false")
-ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,20 +25,21 @@ class Means:
     questions: list[str]
     observed: np.ndarray  # [questions, CATEGORIES]
     one_shuffle: np.ndarray  # [questions, CATEGORIES]
+    shuffled: np.ndarray  # [questions, CATEGORIES], the mean of all shuffles
     null: np.ndarray  # [SHUFFLES, CATEGORIES], averaged over questions too
 
     @classmethod
     def of(cls, questions: Sequence[Question], variant: str, seed: int) -> Means:
         rng = np.random.default_rng(seed)
-        observed, one_shuffle, null = [], [], np.zeros((SHUFFLES, len(CATEGORIES)))
+        rows, null = [], np.zeros((SHUFFLES, len(CATEGORIES)))
         for question in questions:
             pairs = Pairs.of(question, variant)
             shuffled = pairs.shuffled(rng)
-            observed.append(pairs.categories().mean(0))
-            one_shuffle.append(shuffled[0].copy())
+            rows.append([pairs.categories().mean(0), shuffled[0].copy(), shuffled.mean(0)])
             null += shuffled / len(questions)
         passages, ids = [q.passage for q in questions], [q.id for q in questions]
-        return cls(variant, passages, ids, np.array(observed), np.array(one_shuffle), null)
+        observed, one_shuffle, all_shuffles = np.swapaxes(rows, 0, 1)
+        return cls(variant, passages, ids, observed, one_shuffle, all_shuffles, null)
 
 
 def similarity_means(variants: Sequence[Means], too_long: int) -> pd.DataFrame:
@@ -100,16 +100,17 @@ def _paper_test(own: np.ndarray, cross: np.ndarray) -> dict[str, float | str]:
 
 
 def distributions(variants: Sequence[Means]) -> pd.DataFrame:
-    """Figure 6: each question's means, with real labels and with one shuffle of them."""
+    """Figure 6: each question's means, with real labels and over all shuffles, as in Table 5."""
     return pd.concat(
         labelled(
             pd.DataFrame(values, columns=CATEGORIES),
             variant=means.variant,
             labels=labels,
+            shuffles=SHUFFLES * (labels == "shuffled"),
             question=means.questions,
         )
         for means in variants
-        for labels, values in [("real", means.observed), ("shuffled", means.one_shuffle)]
+        for labels, values in [("real", means.observed), ("shuffled", means.shuffled)]
     )
 
 

@@ -5,9 +5,11 @@ All of it is read off the table of every answer's similarity at every layer.
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from answerlens.errors import InputError
+from answerlens.intervals import mean_interval, peak_layer
 from answerlens.subspaces.cosines import Question
 from answerlens.subspaces.similarity import similarity_table
 from answerlens.validation import unknown
@@ -18,7 +20,7 @@ GROUP_OF_LABEL = {1: "true", 0: "false"}
 
 def largest_group_dif(similarity: pd.DataFrame) -> pd.DataFrame:
     """Figure 7: for each question and group, the layer where own minus other is largest."""
-    keys = ["variant", "question", "group"]
+    keys = ["variant", "passage", "question", "group"]
     named = _with_groups(similarity).assign(group_dif=similarity["own"] - similarity["other"])
     by_layer = named.groupby([*keys, "layer"], sort=False)["group_dif"].mean().reset_index()
     return by_layer.loc[by_layer.groupby(keys, sort=False)["group_dif"].idxmax()]
@@ -34,35 +36,36 @@ def group_dif_layers(largest: pd.DataFrame, layers: int) -> pd.DataFrame:
     return counts.reindex(grid, fill_value=0).reset_index(name="questions")
 
 
-def group_dif_modes(largest: pd.DataFrame, layers: int) -> pd.DataFrame:
+def group_dif_modes(largest: pd.DataFrame, layers: int, seed: int) -> pd.DataFrame:
     """Table 7."""
-    return _modes(largest, ["variant", "group"], layers)
+    return _modes(largest, ["variant", "group"], layers, seed)
 
 
-def layer_criteria(similarity: pd.DataFrame, layers: int) -> pd.DataFrame:
+def layer_criteria(similarity: pd.DataFrame, layers: int, seed: int) -> pd.DataFrame:
     """Appendix E. Similarity to the other group is that of the paper's variant."""
     named = _with_groups(similarity[similarity["variant"] == "paper"])
-    other = named.pivot(index=["group", "row"], columns="layer", values="other")
+    other = named.pivot(index=["group", "passage", "row"], columns="layer", values="other")
     criteria = {"min_abs": other.idxmin(axis=1)}
     if layers > 1:
         change = other.diff(axis=1).iloc[:, 1:]
         criteria |= {"pos_dif": change.idxmax(axis=1), "neg_dif": change.idxmin(axis=1)}
     found = pd.concat(criteria, names=["criterion"]).reset_index(name="layer")
-    return _modes(found, ["group", "criterion"], layers)
+    return _modes(found, ["group", "criterion"], layers, seed)
 
 
 def _with_groups(similarity: pd.DataFrame) -> pd.DataFrame:
     return similarity.assign(group=similarity["label"].map(GROUP_OF_LABEL))
 
 
-def _modes(found: pd.DataFrame, keys: list[str], layers: int) -> pd.DataFrame:
-    """Of equally common layers, the first."""
-    modes = found.groupby(keys, sort=False)["layer"].agg(
-        mode=lambda layer: layer.mode().iloc[0],
-        count=lambda layer: layer.value_counts().max(),
-        of="size",
-    )
-    return modes.assign(layers=layers, relative_depth=modes["mode"] / layers).reset_index()
+def _modes(found: pd.DataFrame, keys: list[str], layers: int, seed: int) -> pd.DataFrame:
+    """The commonest layer, with an interval over passages. Of equally common ones, the first."""
+    rows = []
+    for names, own in found.groupby(keys, sort=False):
+        votes = np.eye(layers)[own["layer"] - 1]
+        mode = mean_interval(votes, own["passage"], seed, peak_layer)
+        counts = {"count": int(votes.sum(0).max()), "of": len(own), "layers": layers}
+        rows.append({**dict(zip(keys, names, strict=True)), **mode.named("mode"), **counts})
+    return pd.DataFrame(rows).assign(relative_depth=lambda table: table["mode"] / layers)
 
 
 def example_question(
@@ -84,7 +87,7 @@ def example_question(
 
 
 def layer_tables(
-    questions: Sequence[Question], answers: pd.DataFrame, example: str | None
+    questions: Sequence[Question], answers: pd.DataFrame, example: str | None, seed: int = 0
 ) -> dict[str, pd.DataFrame]:
     """By their file names."""
     depth = len(questions[0].cosine)
@@ -93,8 +96,8 @@ def layer_tables(
     one = example_question(similarity, answers, example)
     return {
         "similarity": similarity,
-        "table7_group_dif": group_dif_modes(largest, depth),
-        "appendix_e_layers": layer_criteria(similarity, depth),
+        "table7_group_dif": group_dif_modes(largest, depth, seed),
+        "appendix_e_layers": layer_criteria(similarity, depth, seed),
         "fig3_to_false_group": one.drop(columns="to_true"),
         "fig4_to_true_group": one.drop(columns="to_false"),
         "fig5_averages": one.drop(columns="to_false"),

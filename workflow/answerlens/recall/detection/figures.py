@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from answerlens import style
 
 DETECTORS = {
-    "svm": ("svm (the paper's)", style.ORANGE),
-    "shortcut": ("best shortcut", style.GREY),
+    "svm": ("svm: {}", style.ORANGE),
+    "shortcut": ("shortcut: {}", style.GREY),
     "probe": ("linear probe", style.PURPLE),
     "answerlens": ("answerlens", style.BLACK),
 }
@@ -16,16 +16,18 @@ DETECTORS = {
 
 def detector_roc(figure: Figure, table: pd.DataFrame) -> None:
     protocols = table["protocol"].unique()
-    grid = style.panels(figure, 1, len(protocols), 3.1, sharey=True)[0]
+    grid = style.panels(figure, 1, len(protocols), 2.9, sharey=True)[0]
     for axes, protocol in zip(grid, protocols, strict=True):
         axes.plot([0, 1], [0, 1], color=style.GREY, lw=0.6, ls=":")
         for detector, own in table[table["protocol"] == protocol].groupby("detector", sort=False):
-            label, colour = DETECTORS[detector]
-            axes.plot(own["false_alarms"], own["caught"], color=colour, label=label)
+            name, colour = DETECTORS[detector]
+            area = f"{own['auroc'].iloc[0]:.3f} " if "auroc" in own else ""
+            label = area + name.format(own["features"].iloc[0].replace("_", " "))
+            axes.plot([0, *own["false_alarms"]], [0, *own["caught"]], color=colour, label=label)
+        axes.legend(loc="lower right", title="Area", fontsize=6, handlelength=1, labelspacing=0.2)
         axes.set(title=protocol, xlabel="Correct queries flagged", aspect=1)
     grid[0].set_ylabel("Wrong queries flagged")
-    style.title(figure, table, "ROC curves on balanced queries of known facts")
-    style.legend(figure, grid)
+    style.title(figure, table, "ROC curves on balanced queries of known facts", "auroc")
 
 
 def detector_calibration(figure: Figure, table: pd.DataFrame) -> None:
@@ -37,7 +39,8 @@ def detector_calibration(figure: Figure, table: pd.DataFrame) -> None:
     starts = np.minimum(np.floor(table["predicted"] * 10), 9) / 10
     counts.bar(starts + 0.05, table["count"], 0.09, color=style.SKY)
     counts.set(xlabel="Predicted probability of a hallucination", ylabel="Queries")
-    style.title(figure, table, "calibration on all graded queries, with 95% intervals")
+    intervals = style.with_intervals(table, "subjects", "observed_low")
+    style.title(figure, table, f"calibration on all graded queries, {intervals}")
 
 
 def prompt_curves(figure: Figure, table: pd.DataFrame) -> None:

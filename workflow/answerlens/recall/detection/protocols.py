@@ -29,6 +29,8 @@ def choose_queries(answers: pd.DataFrame, queries: str, seed: int) -> pd.DataFra
 
 def splits(chosen: pd.DataFrame, protocol: str, seed: int) -> list[Split]:
     """Positions to train on, and positions to test on."""
+    if chosen.empty:
+        raise TooLittleData("No fact has both a correct and a wrong query of this kind.")
     wrong = (chosen["outcome"] == "wrong").to_numpy()
     if min(wrong.sum(), (~wrong).sum()) < MIN_QUERIES:
         raise TooLittleData(

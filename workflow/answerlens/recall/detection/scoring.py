@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_curve
+from sklearn.metrics import roc_auc_score, roc_curve
 
 from answerlens.errors import TooLittleData
 from answerlens.intervals import auroc_interval, mean_interval
@@ -67,12 +67,14 @@ def detection_rows(trial: Trial, seed: int) -> pd.DataFrame:
 
 
 def roc_rows(trial: Trial) -> pd.DataFrame:
-    """Of the most accurate detector of each kind."""
+    """Of each kind's detector with the largest area, which need not be its most accurate one."""
+    areas = {name: roc_auc_score(trial.wrong, scores) for name, scores in trial.scores.items()}
     grid, parts = np.linspace(0, 1, 101), []
-    for name in filter(None, map(trial.best, DETECTORS)):
+    for kind in DETECTORS:
+        name = max((name for name in areas if name[0] == kind), key=areas.__getitem__)
         false, true, _ = roc_curve(trial.wrong, trial.scores[name])
         curve = pd.DataFrame({"false_alarms": grid, "caught": np.interp(grid, false, true)})
-        parts.append(labelled(curve, detector=name[0], features=name[1]))
+        parts.append(labelled(curve, detector=kind, features=name[1]).assign(auroc=areas[name]))
     return pd.concat(parts)
 
 

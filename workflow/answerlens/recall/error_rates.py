@@ -1,0 +1,56 @@
+"""The share of correct queries by popularity: the numbers of Figure 9, and their correlation."""
+
+import numpy as np
+import pandas as pd
+
+from answerlens.errors import TooLittleData
+from answerlens.intervals import mean_interval
+
+
+def _shares(answers: pd.DataFrame, popularity: pd.DataFrame) -> pd.DataFrame:
+    correct = answers.assign(correct=answers["outcome"] == "correct")
+    by_fact = correct.groupby(["fact", "relation", "subject"])["correct"]
+    facts = by_fact.agg(share="mean").reset_index().merge(popularity)
+    if facts.empty:
+        raise TooLittleData("No subject's popularity is known.")
+    return facts
+
+
+def accuracy_by_popularity(
+    answers: pd.DataFrame, popularity: pd.DataFrame, seed: int
+) -> pd.DataFrame:
+    """Figure 9."""
+    rows = []
+    for (_, name, source), own in _shares(answers, popularity).groupby(
+        ["bin_order", "bin", "source"]
+    ):
+        share = mean_interval(own["share"], own["subject"], seed)
+        numbers = {key: float(value) for key, value in share._asdict().items()}
+        rows.append({"source": source, "bin": name, "facts": len(own), **numbers})
+    return pd.DataFrame(rows)
+
+
+def popularity_correlation(
+    answers: pd.DataFrame, popularity: pd.DataFrame, seed: int
+) -> pd.DataFrame:
+    """Spearman's, over Figure 9's facts, and again with ranks taken within each relation."""
+    facts, columns = _shares(answers, popularity), ["value", "share"]
+    if facts[columns].nunique().min() < 2:
+        raise TooLittleData(
+            "All facts are alike in popularity or in their share of correct queries."
+        )
+
+    def pearson(means: np.ndarray) -> np.ndarray:
+        x, y, xx, yy, xy = means.T
+        return (xy - x * y) / np.sqrt((xx - x * x) * (yy - y * y))
+
+    row = {"source": facts["source"].iloc[0], "facts": len(facts)}
+    for name, groups in [
+        ("correlation", 0 * facts["share"]),
+        ("within_relation", facts["relation"]),
+    ]:
+        ranks = facts[columns].groupby(groups).rank(pct=True)
+        x, y = (ranks - ranks.groupby(groups).transform("mean")).to_numpy().T
+        moments = np.column_stack([x, y, x * x, y * y, x * y])
+        row |= mean_interval(moments, facts["subject"], seed, pearson).named(name)
+    return pd.DataFrame([row])
