@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-from scipy.stats import PermutationMethod, chi2_contingency
+from scipy.stats import MonteCarloMethod, chi2_contingency
 
 from answerlens.errors import InputError, TooLittleData
 from answerlens.recall.association import comparable_strata, count_cases, cramers_v
@@ -84,7 +84,7 @@ def apply_labels(
 
 
 def error_counts(sample: pd.DataFrame, errors: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Table 1, of the `sample`. `p` is from a permutation test of chi-squared, which holds for
+    """Table 1, of the `sample`. `p` is from random tables with the same margins, which holds for
     small counts too. `within_template` compares `errors` only with those of their own template."""
     if sample.empty:
         raise TooLittleData("No wrong query of a known fact has a subject of known popularity.")
@@ -94,7 +94,7 @@ def error_counts(sample: pd.DataFrame, errors: pd.DataFrame, seed: int) -> pd.Da
     table["labelled_by"] = " and ".join(sorted(set(sample["labelled_by"])))
     if min(counts.shape) < 2:
         return table.assign(note="A test of association needs two bins and two categories.")
-    test = chi2_contingency(counts, correction=False, method=PermutationMethod(rng=seed))
+    test = chi2_contingency(counts, correction=False, method=MonteCarloMethod(rng=seed))
     templates = errors.groupby(["relation", "template"]).ngroup()
     strata = comparable_strata(count_cases(templates, errors["bin"], errors["category"]))
     return table.assign(
