@@ -14,6 +14,7 @@ from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.engine.products import packed, product
 from answerlens.errors import InputError
+from answerlens.hdf5 import writing_hdf5
 from answerlens.hub.models import fetch_model
 from answerlens.lens.scoring import held_out_kl
 from answerlens.lens.text import lens_text
@@ -21,7 +22,6 @@ from answerlens.lens.training import train_lens
 from answerlens.live import LiveModel
 from answerlens.settings import LensTraining, load_settings
 from answerlens.shipped import RESOURCES
-from answerlens.states import writing_hdf5
 from test_engine import PROMPTS, TEXTS, by_row
 from test_lens import random_lens
 

@@ -12,6 +12,7 @@ from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.errors import InputError
+from answerlens.hdf5 import open_hdf5
 from answerlens.hub.models import Checkpoint, fetch_model
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_curves
@@ -20,7 +21,7 @@ from answerlens.recall.detection.vectors import TOKEN_COORDINATES, probe_point, 
 from answerlens.recall.measurements import Measurements
 from answerlens.recall.pairs import KEY
 from answerlens.settings import Settings
-from answerlens.states import States, open_hdf5
+from answerlens.states import States
 
 if TYPE_CHECKING:
     from answerlens.recall.detection.detector import Detector

@@ -9,9 +9,7 @@ import h5py
 import numpy as np
 
 from answerlens.errors import InputError
-from answerlens.files import writing
-
-FORMAT_VERSION = 1
+from answerlens.hdf5 import open_hdf5, writing_hdf5
 
 
 @dataclass(frozen=True)
@@ -20,18 +18,6 @@ class States:
     output: np.ndarray  # [n, d]: the last point after the final norm
     row: np.ndarray  # [n]
     step: np.ndarray  # [n]
-
-
-@contextmanager
-def writing_hdf5(path: str | Path, attributes: Mapping[str, str]) -> Iterator[h5py.File]:
-    # Locking fails on some network file systems, and nobody else sees the file until it is whole.
-    with writing(path) as partial, h5py.File(partial, "w", locking=False) as file:
-        file.attrs.update({"format_version": FORMAT_VERSION, **attributes})
-        yield file
-
-
-def open_hdf5(path: str | Path) -> h5py.File:
-    return h5py.File(path, "r", locking=False, rdcc_nbytes=0)  # a cache would read whole rows
 
 
 @contextmanager
@@ -48,10 +34,12 @@ def writing_states(
         "step": ((), "int64", 1024),
     }
     with writing_hdf5(path, attributes) as file:
-        for name, (shape, dtype, rows) in layout.items():
-            file.create_dataset(
-                name, (0, *shape), dtype, maxshape=(None, *shape), chunks=(rows, *shape)
+        datasets = {
+            name: file.create(
+                name, shape=(0, *shape), dtype=dtype, maxshape=(None, *shape), chunks=(rows, *shape)
             )
+            for name, (shape, dtype, rows) in layout.items()
+        }
 
         def append(states: States) -> None:
             # The stream is a running sum, so an overflow at any point reaches the output.
@@ -60,10 +48,11 @@ def writing_states(
                     f"Model {attributes['model']} overflows in {precision}. "
                     "Set its `dtype` to bfloat16 or float32."
                 )
-            start = len(file["row"])
-            for name in layout:
-                file[name].resize(start + len(states.row), axis=0)
-                file[name][start:] = getattr(states, name)
+            start = len(datasets["row"])
+            for name, dataset in datasets.items():
+                dataset.resize(start + len(states.row), axis=0)
+                dataset[start:] = getattr(states, name)
+            file.check()
 
         yield append
 

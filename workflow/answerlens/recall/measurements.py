@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from answerlens.hdf5 import open_hdf5, writing_hdf5
 from answerlens.recall.pairs import KEY
-from answerlens.states import open_hdf5, writing_hdf5
 
 MEASURES = ("prob", "rank", "entropy", "top_prob")
 
@@ -23,13 +23,16 @@ def write_measurements(
     """The batches follow the order of `keys`."""
     with writing_hdf5(path, attributes) as file:
         for name in KEY:
-            file[name] = keys[name].to_numpy(dtype=np.int64)
-        start = 0
+            file.create(name, data=keys[name].to_numpy(dtype=np.int64))
+        start, datasets = 0, {}
         for batch in batches:
             for name, values in batch.items():
-                dataset = file.require_dataset(name, (len(keys), *values.shape[1:]), values.dtype)
-                dataset[start : start + len(values)] = values
+                if name not in datasets:
+                    shape = (len(keys), *values.shape[1:])
+                    datasets[name] = file.create(name, shape=shape, dtype=values.dtype)
+                datasets[name][start : start + len(values)] = values
             start += len(values)
+            file.check()
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from answerlens import __version__, catalogue
+from answerlens.hdf5 import open_hdf5
 from answerlens.report.layout import write_latex
 from answerlens.report.page import write_page
 from answerlens.report.verdicts import verdict_table
 from answerlens.settings import Settings
-from answerlens.states import open_hdf5
 from answerlens.tables import read_table, write_table
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from answerlens.errors import InputError
-from answerlens.states import open_hdf5, reading_states, writing_hdf5
+from answerlens.hdf5 import open_hdf5, writing_hdf5
+from answerlens.states import reading_states
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def measure_cosines(answers: pd.DataFrame, shards: Sequence[str | Path], path: s
             "its context, and texts are never cut. Use shorter passages or another model."
         )
     with writing_hdf5(path, stored.attributes) as file:
-        file["row"], file["cosine"] = np.concatenate(rows), np.concatenate(cosines)
+        file.create("row", data=np.concatenate(rows))
+        file.create("cosine", data=np.concatenate(cosines))
 
 
 def read_cosines(answers: pd.DataFrame, path: str | Path) -> list[Question]:
