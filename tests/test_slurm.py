@@ -12,6 +12,7 @@ import zipfile
 from collections import Counter
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import h5py
 import pytest
@@ -22,6 +23,8 @@ import stacks
 from answerlens import cli
 from answerlens.shipped import SAMPLE_QUESTIONS
 from project import Project, job_counts, some_facts
+from scripted_server import ScriptedServer
+from test_credentials import KEY, echoing, files_with_a_secret, guarded
 
 pytestmark = pytest.mark.xdist_group("slurm")
 
@@ -316,3 +319,18 @@ def test_check_tries_each_kind_of_request(small, cluster, keys, refusal, monkeyp
         cli.main(["check", "my.yaml", "--cluster"])
         assert "Nothing is missing" in capsys.readouterr().out
     assert not jobs_of(small, cluster)
+
+
+def test_slurm_is_given_no_secret(small, cluster):
+    small.config["subspaces"]["augment"] = augment = {"model": "r", "key_variable": "MY_KEY"}
+    slurm_cluster.write_profile(small.folder)
+    with ScriptedServer(echoing) as server:
+        augment["base_url"] = guarded(server, "/v1")
+        keys = dict.fromkeys(["MY_KEY", "HF_TOKEN", "OPENAI_API_KEY"], KEY)
+        with running(small, cluster | keys, STATES, *ON_STAND_INS, "--verbose") as process:
+            [job] = wait_for(lambda: jobs_of(small, cluster), process, small)
+            state = Path(cluster["SLURM_CONF"]).parent
+            wait_for(lambda: list(state.rglob(f"job.{job['JobId']}/environment")), process, small)
+            assert files_with_a_secret(state) == []
+            assert process.wait(300) == 0
+    assert files_with_a_secret(small.folder) == []

@@ -10,11 +10,14 @@ from pathlib import Path
 import pooch
 import requests
 
+from answerlens.credentials import public_address
 from answerlens.errors import InputError
 from answerlens.files import writing
 from answerlens.progress import log
 
 RETRIES = 2  # for each address
+
+pooch.get_logger().disabled = True  # it would print each address whole
 
 
 def download(
@@ -35,15 +38,17 @@ def download(
                     partial.write_bytes(archive.read(member))
         except zipfile.BadZipFile, KeyError:
             raise InputError(
-                f"{' or '.join(urls)}: not a zip that holds {', '.join(members)}. "
-                "Under `sources`, name a copy that is laid out like the published file."
+                f"{' or '.join(map(public_address, urls))}: not a zip that holds "
+                f"{', '.join(members)}. Under `sources`, name a copy that is laid out like the "
+                "published file."
             ) from None
 
 
 def _fetch(urls: Sequence[str], sha256: str, folder: str, output: Path) -> str:
     failures = []
     for url in urls:
-        log.info("Downloading %s", url)
+        shown = public_address(url)
+        log.info("Downloading %s", shown)
         source = pooch.Pooch(
             Path(folder),
             base_url="",
@@ -54,7 +59,7 @@ def _fetch(urls: Sequence[str], sha256: str, folder: str, output: Path) -> str:
         try:
             return source.fetch(output.name)
         except (ValueError, requests.RequestException) as error:
-            failures.append(f"  {url}: {_cause(error)}")
+            failures.append(f"  {shown}: {_cause(error)}")
     advice = "Run again later, name a mirror under `sources`, or put your own copy at that path."
     raise InputError("\n".join([f"{output} could not be downloaded.", *failures, advice]))
 
@@ -66,4 +71,6 @@ def _cause(error: Exception) -> str:
         return "the download was cut short"
     if isinstance(error, requests.ConnectionError | requests.Timeout):
         return f"no connection ({type(error).__name__})"
-    return str(error).partition(". ")[0]  # pooch's first sentence holds both hashes
+    if "SHA256" in str(error):
+        return str(error).partition(". ")[0]  # pooch's first sentence holds both hashes
+    return "not a usable address: check its URL protocol and host"  # the error would quote it

@@ -1,8 +1,13 @@
 """The two failures that are not bugs."""
 
+from answerlens.credentials import without_secrets
+
 
 class InputError(Exception):
     """Something that the user can fix. The message names the cause, with no traceback."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_secrets(message))
 
 
 class TooLittleData(Exception):

@@ -4,10 +4,12 @@ import errno
 import logging
 import re
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from answerlens.credentials import mask_logs
 from answerlens.errors import InputError
 from answerlens.files import read_text
 from answerlens.progress import log
@@ -21,14 +23,18 @@ def job(log_path: str) -> Iterator[None]:
     log.handlers = [to_file, logging.StreamHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False
+    logging.raiseExceptions = False  # or a log on a full disk would print a traceback for each line
+    mask_logs()
     try:
         yield
     except Exception as error:
-        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-        if full:
-            log.error("Error: the disk is full. Free some space and run the same command again.")
+        if isinstance(error, InputError):
+            log.error("Error: %s", error)
+        elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            place = error.filename or f"in the job of {log_path}"
+            log.error("Error: the disk is full (%s). Free some space and run again.", place)
         else:
-            log.error("Error: %s", error, exc_info=not isinstance(error, InputError))
+            log.error("Error: %s\n%s", error, traceback.format_exc().rstrip())
         sys.exit(1)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from answerlens import sizing, slurm
 from answerlens.cards import visible_cards
+from answerlens.credentials import mask_logs
 from answerlens.errors import InputError
 from answerlens.files import read_json
 from answerlens.progress import log
@@ -54,6 +55,7 @@ class Preflight:
         try_cluster: Callable[[Mapping[str, Size]], Iterable[str]] | None = None,
     ) -> None:
         self.settings, self.jobs, self.cluster, self.conda = settings, jobs, cluster, conda
+        mask_logs()
         self.problems: list[str] = []
         self.disk: Counter[Path] = Counter()
         self.sizes: dict[str, Size] = {}

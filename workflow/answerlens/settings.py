@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from answerlens.credentials import could_name_a_variable, public_address
 from answerlens.files import read_json, read_yaml
 from answerlens.shipped import RESOURCES
 from answerlens.templates import check_slots
@@ -38,6 +39,13 @@ def _path_part(name: str) -> str:
             f"and none of {', '.join(RESERVED)}"
         )
     return name
+
+
+def _place(given: str) -> str:
+    """Places are shown and recorded, so none may hold a secret."""
+    if re.match(r"\w+://", given) and public_address(given) != given:
+        raise ValueError("it takes no address with a password or a query. Name a local copy")
+    return expanduser(given)  # noqa: PTH111  (a Path would change the slashes of an address)
 
 
 def _distinct(items: list[str]) -> list[str]:
@@ -64,8 +72,8 @@ Items = Annotated[
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
     AfterValidator(_distinct),
 ]
-Place = Annotated[str, AfterValidator(expanduser)]  # a path, or a word that stands for one
-Places = Annotated[Items, AfterValidator(lambda paths: list(map(expanduser, paths)))]
+Place = Annotated[str, AfterValidator(_place)]  # a path, or a word that stands for one
+Places = Annotated[Items, AfterValidator(lambda paths: list(map(_place, paths)))]
 Language = Annotated[str, BeforeValidator(_norwegian)]
 Control = Literal["wording", "random_weights", "no_passage"]
 
@@ -123,6 +131,13 @@ class Augment(Strict):
     @classmethod
     def _prompt(cls, text: str) -> str:
         return PROMPTS["rewrite"] if text == "paper" else check_slots(text, ["answer"])
+
+    @field_validator("key_variable")
+    @classmethod
+    def _key_variable(cls, name: str | None) -> str | None:
+        if name and not could_name_a_variable(name):
+            raise ValueError("it must be the name of an environment variable, not a key")
+        return name
 
 
 class Study(Strict):

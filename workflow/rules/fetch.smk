@@ -1,5 +1,18 @@
 # Downloads. They run on the submitting host, as compute nodes often have no network.
 
+from answerlens import credentials
+
+# An address may hold a password, and Snakemake would copy `config` into every job's script.
+config.clear()
+if not workflow.remote_exec:
+    credentials.hand_over_addresses(
+        {
+            name: getattr(SETTINGS.sources.get(name), "urls", published["urls"])
+            for name, published in inputs.SOURCES.items()
+        }
+        | {"rewriter": [SUBSPACES and SUBSPACES.augment and SUBSPACES.augment.base_url]}
+    )
+
 
 for source, published in inputs.SOURCES.items():
 
@@ -16,7 +29,7 @@ for source, published in inputs.SOURCES.items():
         conda:
             "../../envs/tables.yaml"
         resources:
-            urls=" ".join(getattr(SETTINGS.sources.get(source), "urls", published["urls"])),
+            source=source,
         params:
             sha256=getattr(SETTINGS.sources.get(source), "sha256", None) or published["sha256"],
             members=published["members"],

@@ -1,6 +1,6 @@
 # What jobs ask of a machine or a cluster, and the check that they can have it.
 
-from answerlens import cards, sizing, slurm
+from answerlens import cards, credentials, sizing, slurm
 
 # This comes before every rule, as each takes its own copy of the defaults.
 SITE = slurm.Site(workflow.resource_settings._parsed_default_resources)
@@ -96,6 +96,8 @@ def check_before_spending():
     with explained():
         Preflight(SETTINGS, jobs, on_cluster(), in_conda, try_cluster=try_slurm).insist()
     if on_slurm:
+        own_key = SUBSPACES and SUBSPACES.augment and SUBSPACES.augment.key_variable
+        credentials.keep_from_cluster(filter(None, [own_key, *credentials.KEY_VARIABLES]))
         slurm.keep_watch(workflow.scheduler._executor.run_uuid, plugin)
     if len(CARDS) > 1 and not on_cluster():
         cards.offer_cards(CARDS, workflow.snakemake_tmp_dir / "cards")

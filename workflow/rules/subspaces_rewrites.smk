@@ -8,6 +8,7 @@ if SUBSPACES.augment:
         input:
             answers=rules.select_questions.output.answers,
             counts=rules.select_questions.output.counts,
+            sample=SAMPLE_REPLIES if SUBSPACES.augment.replies == "sample" else [],
         output:
             answers=OUT / "subspaces/questions/augmented.tsv",
             counts=OUT / "subspaces/questions/augmented_counts.tsv",
@@ -19,12 +20,10 @@ if SUBSPACES.augment:
         conda:
             "../../envs/tables.yaml"
         resources:
-            base_url=SUBSPACES.augment.base_url or "",
             key_variable=SUBSPACES.augment.key_variable or "",
             concurrency=SUBSPACES.augment.concurrency,
         params:
             method=1,
-            sample=sample_hash([SUBSPACES.augment.replies], SAMPLE_REPLIES),
             rewriter=SUBSPACES.augment.model_dump(include={"model", "prompt", "options", "replies"}),
             group_size=SUBSPACES.augment.group_size,
             length_difference=SUBSPACES.selection.length_difference,

@@ -1,3 +1,4 @@
+from answerlens.credentials import addresses_of
 from answerlens.jobs import job
 from answerlens.settings import Augment
 from answerlens.subspaces.augmentation import augment, request_rewrites
@@ -8,7 +9,7 @@ with job(snakemake.log[0]):
     settings = Augment(
         **snakemake.params.rewriter,
         group_size=snakemake.params.group_size,
-        base_url=snakemake.resources.base_url or None,
+        base_url=addresses_of("rewriter")[0],
         key_variable=snakemake.resources.key_variable or None,
         concurrency=snakemake.resources.concurrency,
     )

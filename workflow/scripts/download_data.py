@@ -1,9 +1,10 @@
+from answerlens.credentials import addresses_of
 from answerlens.downloads import download
 from answerlens.jobs import job
 
 with job(snakemake.log[0]):
     download(
-        snakemake.resources.urls.split(),
+        addresses_of(snakemake.resources.source),
         snakemake.params.sha256,
         snakemake.params.members,
         list(snakemake.output),

@@ -1,14 +1,16 @@
 """The connection to a rewriter's server: which key it gets, and what its failures mean."""
 
+import base64
 import difflib
 import os
 import re
 import threading
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 import openai
 
+from answerlens.credentials import could_name_a_variable
 from answerlens.errors import InputError
 from answerlens.progress import log
 
@@ -39,11 +41,21 @@ class Chat:
         self.key_variable = rewriter.key_variable or ("OPENAI_API_KEY" if self.at_openai else None)
         self._key = _read_key(self.key_variable) if self.key_variable else None
         hooks: dict[str, list[Any]] = {"request": [self._halt], "response": [_give_up_on_quota]}
+        # The client would append its paths to a query, and its debug log shows the address.
+        parts = urlsplit(url)
+        query = dict(parse_qsl(parts.query, keep_blank_values=True))
+        login = (unquote(parts.username or ""), unquote(parts.password or ""))
+        self._address_secrets = [login[1] or login[0], *query.values()]
+        if any(login):
+            self._address_secrets.append(base64.b64encode(":".join(login).encode()).decode())
         self._client = openai.OpenAI(
-            base_url=url,
+            base_url=self.server + parts.path,
+            default_query=query,
             api_key=self._key or "none",  # given no key, the client would take OpenAI's
             max_retries=RETRIES,
-            http_client=openai.DefaultHttpxClient(event_hooks=hooks),
+            http_client=openai.DefaultHttpxClient(
+                event_hooks=hooks, auth=login if any(login) else None
+            ),
         )
         if not self.at_openai:
             self._client.organization = self._client.project = None
@@ -76,9 +88,7 @@ class Chat:
                 f"{self.server} sent no chat completion, but: {self._quote(response.text)} "
                 "Check base_url, which usually ends in /v1."
             ) from None
-        if self._key and len(self._key) >= SHORTEST_SECRET:
-            text = text.replace(self._key, "[key]")
-        return text, choice.get("finish_reason")
+        return self._masked(text, SHORTEST_SECRET), choice.get("finish_reason")
 
     def check(self) -> None:
         """Asks for the list of models, which is free and needs the same key."""
@@ -118,6 +128,8 @@ class Chat:
             )
         status, model = error.status_code, self.rewriter.model
         if status == 401:  # never quoted: servers echo the key here, whole or in part
+            if any(self._address_secrets) and not self.key_variable:
+                return InputError(f"{self.server} rejected the password or key in base_url.")
             return InputError(
                 f"{self.server} rejected the key in {self.key_variable}. Set it to a valid key."
                 if self.key_variable
@@ -140,11 +152,16 @@ class Chat:
         return InputError(f"{self.server} {cause} (HTTP {status}: {self._quote(str(said))}). {fix}")
 
     def _quote(self, text: str) -> str:
-        """A server's words, shortened, without the key or a masked form of it."""
-        if self._key:
-            text = text.replace(self._key, "[key]")
-        words = text[:2000].split()
+        """A server's words, shortened, without a secret or a masked form of the key."""
+        words = self._masked(text, shortest=1)[:2000].split()
         return " ".join("[key]" if re.search(r"\bsk-|\*{3}", w) else w for w in words)[:300]
+
+    def _masked(self, text: str, shortest: int) -> str:
+        for secret in (self._key or "", *self._address_secrets):
+            if len(secret) >= shortest:
+                for form in (secret, quote(secret, safe=""), quote_plus(secret)):
+                    text = text.replace(form, "[key]")
+        return text
 
 
 def _base_url(rewriter: Rewriter) -> str:
@@ -164,15 +181,20 @@ def _origin(url: str) -> str:
     """Scheme, host and port: what decides who gets a key, and is safe to show."""
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+        # After a password with a bare / ? or #, a part of it would pass for the host and port.
+        whole = "@" not in parts.path + parts.fragment and "@" not in parts.query.partition("=")[0]
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and whole:
             return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}"
     except ValueError:
         pass
-    raise InputError("The rewriter's base_url must be an address like http://localhost:8000/v1.")
+    raise InputError(
+        "The rewriter's base_url must be an address like http://localhost:8000/v1. In a password, "
+        "write / ? # and @ as %2F %3F %23 and %40."
+    )
 
 
 def _read_key(variable: str) -> str:
-    if not re.fullmatch(r"[A-Z0-9_]+|\w{1,20}", variable) and variable not in os.environ:
+    if not could_name_a_variable(variable):
         # Not shown, since it is most likely the key itself.
         raise InputError("key_variable must be the name of an environment variable, not a key.")
     key = os.environ.get(variable, "").strip()

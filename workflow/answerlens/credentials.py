@@ -1,0 +1,63 @@
+"""Keeping keys, and the passwords and tokens that addresses hold, out of all that is shown or kept.
+
+Snakemake prints a rule's params and resources, and copies its configuration into each job's script.
+So addresses reach jobs as keys do: through the environment.
+"""
+
+import json
+import logging
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+ADDRESSES_VARIABLE = "ANSWERLENS_ADDRESSES"
+KEY_VARIABLES = ("OPENAI_API_KEY", "HF_TOKEN", ADDRESSES_VARIABLE)
+
+
+def public_address(address: str) -> str:
+    """Without its user, password and query, however badly it is formed."""
+    rest = re.sub(r"^\w+://", "", address)
+    scheme = address.removesuffix(rest)
+    place, *query = re.split("[?#]", rest, maxsplit=1)
+    if "@" in "".join(query):  # the mark may have been part of a password
+        return f"{scheme}…"
+    # On the hub, an @ after the first slash starts a revision.
+    user = r"^[^/]*@" if scheme == "hf://" else r"(?s)^.*@"
+    return scheme + re.sub(user, "", place) + "?…" * len(query)
+
+
+def without_secrets(text: str) -> str:
+    """With each address in its public form."""
+    return re.sub(r"\b\w{1,16}://\S*[^\s.,:;)'\"`]", lambda found: public_address(found[0]), text)
+
+
+def mask_logs() -> None:
+    """Takes the secrets out of every library's log lines, as they quote addresses whole."""
+
+    class MaskedRecord(logging.LogRecord):
+        def getMessage(self) -> str:
+            return without_secrets(super().getMessage())
+
+    logging.setLogRecordFactory(MaskedRecord)
+
+
+def could_name_a_variable(text: str) -> bool:
+    """False for a key that was put in the place of its variable's name."""
+    return bool(re.fullmatch(r"[A-Z0-9_]+|\w{1,20}", text)) or text in os.environ
+
+
+def hand_over_addresses(addresses: Mapping[str, Sequence[str | None]]) -> None:
+    """To the jobs that this process starts, by what each list is for."""
+    os.environ[ADDRESSES_VARIABLE] = json.dumps(addresses)
+
+
+def addresses_of(name: str) -> list[str]:
+    """In a job: those that `hand_over_addresses` got under this name."""
+    return list(json.loads(os.environ[ADDRESSES_VARIABLE])[name])
+
+
+def keep_from_cluster(variables: Iterable[str]) -> None:
+    """Slurm stores a job's environment, and its plugin logs it. No job there calls a service."""
+    # This leaves `os.environ` whole. Snakemake gives that to local jobs, while sbatch inherits.
+    for name in variables:
+        os.unsetenv(name)
