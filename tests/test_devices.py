@@ -14,7 +14,7 @@ from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import every_token_states, last_token_states
 from answerlens.errors import InputError
-from answerlens.hub.models import fetch_model
+from answerlens.hub.models import Checkpoint, fetch_model
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_tokens
 from answerlens.lens.scoring import held_out_kl
@@ -28,6 +28,7 @@ from answerlens.recall.tracing import trace_curves, trace_modules
 from answerlens.settings import LensTraining
 from second_device import pretending
 from test_engine import PROMPTS, TEXTS, by_row
+from test_lens import random_lens
 
 DEVICES = [("cuda", 1), ("cuda", 2), ("mps", 1)]
 TRAINING = LensTraining(tokens=1024, steps=3, step_tokens=512)
@@ -180,3 +181,15 @@ def test_inner_loops_do_not_wait_for_the_device(tiny_folder):
         assert reads(lambda: lens_text(model, [], 64, 0, held_out=False)) == 2 * 4
         tokens = network.tensor([0, 1])
         assert reads(lambda: read_tokens(head, states, tokens, tokens)) == 0
+
+
+def test_a_head_or_lens_that_does_not_fit_is_not_called_damaged(tiny_model, tmp_path, monkeypatch):
+    head, own = Head.of(tiny_model("llama").network), Checkpoint("a/first", "1", "")
+    head.save(tmp_path / "head")
+    random_lens().save(tmp_path, own, head)
+    with pretending("cuda") as device, pytest.raises(InputError, match="ran out for the head"):
+        device.most_bytes = 1000
+        Head.load(tmp_path / "head", "cuda")
+    monkeypatch.setattr("torch.load", lambda *_, **__: torch.empty(2**60, dtype=torch.uint8))
+    with pytest.raises(InputError, match="ran out for the lens"):
+        TunedLens.load(tmp_path, own, head)

@@ -57,15 +57,18 @@ class OutOfMemory(InputError):
     """The device, or the host, refused an allocation."""
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    known = isinstance(error, torch.OutOfMemoryError | MemoryError)
+    return known or bool(re.search(REFUSED_ALLOCATION, str(error)))
+
+
 @contextmanager
 def explaining_memory(when: str) -> Iterator[None]:
     """Turns each of the ways in which torch runs out of memory into `OutOfMemory`."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:
-        if not isinstance(error, torch.OutOfMemoryError | MemoryError) and not re.search(
-            REFUSED_ALLOCATION, str(error)
-        ):
+        if not is_out_of_memory(error):
             raise
         raise OutOfMemory(
             f"Memory ran out {when}. Use a device with more, more `gpus`, half precision as "

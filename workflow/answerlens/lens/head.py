@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from answerlens.engine.batches import explaining_memory
 from answerlens.engine.network import Network, capped
 from answerlens.engine.products import packed, product
 from answerlens.engine.proof import TOLERANCE, relative_error
@@ -34,6 +35,7 @@ class Head:
     layers: int  # of the model below it
 
     @classmethod
+    @explaining_memory("for the head")
     def of(cls, network: Network) -> Head:
         """Families store a norm's gain in different ways, so it is read off what the norm does."""
         unembedding = network.unembed.weight.detach().float()
@@ -92,6 +94,7 @@ class Head:
             partial.chmod(usual)
 
     @classmethod
+    @explaining_memory("for the head")
     def load(cls, path: str | Path, device: str = "cpu") -> Head:
         try:
             with safe_open(path, "pt") as file:

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from answerlens.engine.batches import explaining_memory, is_out_of_memory
 from answerlens.engine.products import product
 from answerlens.errors import InputError
 from answerlens.files import read_json, writing
@@ -65,6 +66,7 @@ class TunedLens:
             partial.write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
+    @explaining_memory("for the lens")
     def load(cls, folder: str | Path, checkpoint: Checkpoint, head: Head) -> TunedLens:
         """Refuses a lens that was made for another model."""
         path = Path(folder, "config.json")
@@ -78,7 +80,9 @@ class TunedLens:
             bias = torch.stack([saved.get(f"{layer}.bias", no_bias) for layer in layers])
             if not all(part.isfinite().all() for part in (*weight, bias)):
                 raise ValueError
-        except MALFORMED:
+        except MALFORMED as error:
+            if is_out_of_memory(error):
+                raise
             raise InputError(
                 f"{path}: damaged, or not a tuned lens in the tuned-lens format. Replace it, or "
                 "if the workflow made it, delete its folder and run the workflow again."
