@@ -67,6 +67,21 @@ def _parser() -> argparse.ArgumentParser:
     detect.add_argument(
         "--plot", type=Path, help="draw the lens curves to this PNG, PDF or SVG file"
     )
+
+    selftest = add("selftest", help="prove and time this machine's device against transformers")
+    selftest.add_argument("--model", help="a hub id or a folder; default: a small random Llama")
+    selftest.add_argument(
+        "--dtype", choices=["float32", "float16", "bfloat16"], help="default: all"
+    )
+    selftest.add_argument("--device", choices=["auto", "cpu", "cuda", "mps"], default="auto")
+    selftest.add_argument(
+        "--gpus",
+        type=int,
+        choices=range(1, 17),
+        default=1,
+        metavar="N",
+        help="cards to spread over",
+    )
     return parser
 
 
@@ -99,6 +114,10 @@ def _lines(given: argparse.Namespace) -> Iterable[str]:
         return redraw(
             given.run, given.figure, given.study, given.model, given.format, given.width, given.out
         )
+    if given.command == "selftest":
+        from answerlens.selftest.command import selftest_lines
+
+        return selftest_lines(given.model, given.dtype, given.device, given.gpus)
     from answerlens.detect_command import detect_lines, read_prompts
 
     prompts = given.prompts + (read_prompts(given.file) if given.file else [])

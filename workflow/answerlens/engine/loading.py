@@ -50,10 +50,7 @@ def load_model(
     log.info("Loading %s on %s", checkpoint.source, device)
     transformers.logging.disable_progress_bar()
     try:
-        cards = cards_of(device, gpus)
-        with explaining_memory("for its weights"):
-            model = _load_weights(Path(checkpoint.folder), dtype, cards, random_seed)
-            place(model, cards)
+        model = load_weights(Path(checkpoint.folder), dtype, cards_of(device, gpus), random_seed)
         vocabulary = load_vocabulary(checkpoint.folder, add_bos, chat)
         network = _proven(model, vocabulary.encode([proof.TEXT])[0])
     except (InputError, OSError, SafetensorError) as error:
@@ -85,9 +82,16 @@ def _proven(model: Any, tokens: list[int]) -> Network:
     return network
 
 
-def _load_weights(
-    folder: Path, dtype: str | None, cards: list[str], random_seed: int | None
+def saved_precision(folder: Path) -> str:
+    described = read_json(folder / "config.json")
+    return described.get("dtype") or described.get("torch_dtype") or "float32"
+
+
+@explaining_memory("for its weights")
+def load_weights(
+    folder: Path, dtype: str | None, cards: list[str], random_seed: int | None = None
 ) -> Any:
+    """transformers' own model, on the devices `cards`."""
     described = read_json(folder / "config.json")
     family = described.get("model_type")
     if family not in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
@@ -95,9 +99,9 @@ def _load_weights(
             f"transformers {transformers.__version__} has no causal language model of type "
             f"'{family}', and answerlens runs no code that comes with a checkpoint."
         )
-    saved = described.get("dtype") or described.get("torch_dtype") or "float32"
+    dtype = dtype or ("float32" if cards == ["cpu"] else saved_precision(folder))
     options: dict[str, Any] = {
-        DTYPE_ARGUMENT: getattr(torch, dtype or ("float32" if cards == ["cpu"] else saved)),
+        DTYPE_ARGUMENT: getattr(torch, dtype),
         # Or the checkpoint may name a kernel to download.
         "attn_implementation": own_attention(family),
         "trust_remote_code": False,
@@ -115,4 +119,5 @@ def _load_weights(
         model, report = loaded
         if missing := sorted(report["missing_keys"]):
             raise InputError(f"Its files lack {len(missing)} weights, such as {missing[0]}.")
+    place(model, cards)
     return model.eval().requires_grad_(False)

@@ -1,0 +1,1 @@
+"""`answerlens selftest`: this machine's device against plain transformers."""
