@@ -58,8 +58,10 @@ def generations() -> None:
     right = (pd.factorize(queries["fact"])[0] % 2 == 0) & (rng.random(len(queries)) < 0.5)
     others = rng.choice(["the", "a", "Zembla", "Ruritania"], len(queries))
     texts = " " + queries["object"].where(right, others) + ", as far as anyone can tell today"
-    first = np.array([tokens[0] for tokens in vocabulary.encode(texts.tolist())])
-    columns = {"row": queries.index, "generation": texts, "tokens": "1 2", "first_token": first}
+    encoded = vocabulary.encode(texts.tolist())
+    first = np.array([each[0] for each in encoded])
+    tokens = [" ".join(map(str, each)) for each in encoded]
+    columns = {"row": queries.index, "generation": texts, "tokens": tokens, "first_token": first}
     columns |= {"first_text": texts.str[:3], "step": right - 1, "object_token": first}
     write_table(pd.DataFrame(columns), OUT / "recall/m/generations/0.tsv")
 

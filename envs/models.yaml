@@ -18,6 +18,7 @@ dependencies:
       - regex==2027.1.3
       - safetensors==0.8.0
       - sentencepiece==0.2.3
+      - stopwordsiso==0.7.1
       - tokenizers==0.23.3
       - torch==2.16.0
       - tqdm==4.70.2

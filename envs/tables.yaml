@@ -6,18 +6,21 @@ dependencies:
   - pip
   - pip:
       - arro3-io==0.9.1
+      - babel==2.19.0
       - h5py==3.16.0
       - httpx==0.29.0
       - huggingface-hub==2.9.0
       - jinja2==3.1.6
       - lightgbm==4.7.0
       - matplotlib==3.11.2
+      - nicknames==1.0.1
       - numpy==2.6.0
       - openai==3.77.0
       - openpyxl==3.1.5
       - pandas==3.1.2
       - pooch==1.9.0
       - pydantic==2.14.4
+      - pystemmer==3.1.0
       - pyyaml==6.0.5
       - regex==2027.1.3
       - requests==2.34.2
@@ -25,9 +28,12 @@ dependencies:
       - safetensors==0.8.0
       - scikit-learn==1.10.0
       - scipy==1.18.1
+      - simplemma==2.0.0
       - ssf==0.2.2
+      - stopwordsiso==0.7.1
       - tenacity==9.2.1
       - tokenizers==0.23.3
       - tqdm==4.70.2
+      - unicode-rbnf==2.5.2
       - webencodings==0.6.1
       - wordfreq==3.1.1

@@ -23,7 +23,6 @@ from answerlens.lens.training import train_lens
 from answerlens.lens.tuned import TunedLens
 from answerlens.recall.generate import generate_answers
 from answerlens.recall.measurements import Measurements
-from answerlens.recall.mentions import Names
 from answerlens.recall.tracing import trace_curves, trace_modules
 from answerlens.settings import LensTraining
 from second_device import pretending
@@ -106,7 +105,7 @@ def test_cards_hold_like_shares_and_too_few_are_refused(tmp_path):
 def lens_results(model, folder, shrink=lambda: None):
     """Every job of the recall study that comes after generation, but for ablation."""
     queries = pd.DataFrame({"fact": "a", "prompt": PROMPTS * 4, "objects": '["Lima"]'})
-    made = generate_answers(model, queries, Names({}), folder / "0.h5")
+    made = generate_answers(model, queries, folder / "0.h5")
     checkpoint, device = fetch_model(model.provenance["model"]), model.provenance["device"]
     Head.of(model.network).save(folder / "head")
     head = Head.load(folder / "head", device)
@@ -121,9 +120,9 @@ def lens_results(model, folder, shrink=lambda: None):
     rows = {"correct_row": made["row"], "wrong_row": made["row"][::-1].to_numpy()}
     pairs = pd.DataFrame({**rows, "step": 0, "suc": 5, "fail": 600, "hal": 1199})
     pairs = pairs.assign(correct_at_step0=-1, decoy=7)
-    trace_curves(
-        made.assign(outcome="wrong"), pairs, [folder / "0.h5"], head, lens, folder / "c.h5"
-    )
+    answers = made.assign(outcome="wrong", named="", known=False)
+    answers = answers.join(answers.add_prefix("paper_"))
+    trace_curves(answers, pairs, [folder / "0.h5"], head, lens, folder / "c.h5")
     trace_modules(pairs, [folder / "0.h5"], head, folder / "m.h5")
     arrays = Measurements.load(folder / "c.h5").arrays | Measurements.load(folder / "m.h5").arrays
     return {**arrays, "scores": scores[["logit", "tuned"]].to_numpy()}

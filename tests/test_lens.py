@@ -23,7 +23,6 @@ from answerlens.lens.training import Divergence, train_lens
 from answerlens.lens.tuned import TunedLens
 from answerlens.recall.generate import generate_answers
 from answerlens.recall.measurements import Measurements
-from answerlens.recall.mentions import Names
 from answerlens.recall.tracing import trace_modules
 from answerlens.settings import LensTraining
 
@@ -58,7 +57,7 @@ def test_curves_equal_the_models_own_head(family, tiny_model, tmp_path):
 def test_contributions_sum_to_the_models_own_logit(family, tiny_model, tiny_folder, tmp_path):
     model, head = tiny_model(family), Head.of(tiny_model(family).network)
     queries = pd.DataFrame({"fact": ["a"], "prompt": TEXT, "objects": '["Lima"]'})
-    generate_answers(model, queries, Names({}), tmp_path / "0.h5")
+    generate_answers(model, queries, tmp_path / "0.h5")
     pairs = pd.DataFrame(
         [{"correct_row": 0, "wrong_row": 0, "step": 0, "suc": 5, "fail": 6, "hal": 7}]
     )
@@ -142,7 +141,7 @@ def test_a_lens_for_another_model_is_refused(tiny_model, tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             TunedLens.load(tmp_path, checkpoint, its_head)
-    torch.save({"0.weight": Names({})}, tmp_path / "params.pt")
+    torch.save({"0.weight": LensTraining()}, tmp_path / "params.pt")
     with pytest.raises(InputError, match=r"params\.pt: damaged, or not a tuned lens"):
         TunedLens.load(tmp_path, own, head)
 

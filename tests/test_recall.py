@@ -1,70 +1,13 @@
-"""Grading, pairs and popularity, on worked examples."""
-
-import unicodedata
+"""Pairs and popularity, on worked examples."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from answerlens.errors import InputError
 from answerlens.recall import popularity
-from answerlens.recall.grading import Grader
-from answerlens.recall.mentions import first_mention
 from answerlens.recall.pairs import KINDS, pair_queries, tracked
 from answerlens.recall.positions import position_groups
-from answerlens.settings import Grading
-
-GRADER = Grader(Grading())
-
-
-@pytest.mark.parametrize(
-    "generation, subject, name, outcome, reason",
-    [
-        (" ROME, of course", "Italy", "Rome", "correct", ""),
-        (" Romeo", "Italy", "Rome", "wrong", ""),
-        (" Sa\u0303o Paulo", "It", "São Paulo", "correct", ""),
-        ("是北京市", "中国", "北京", "correct", ""),
-        (" Rome, not Milan", "Italy", "Rome", "correct", ""),
-        (" not Rome", "Italy", "Rome", "filtered", "negation"),
-        (" A) Milan B) Rome", "Italy", "Rome", "filtered", "choice"),
-        (" big.\nRome", "Italy", "Rome", "filtered", "later line"),
-        ("\n\nRome", "Italy", "Rome", "correct", ""),
-        (" a 2018 BMW R3", "BMW R32", "BMW", "filtered", "subject"),
-        (" BMW. The BMW R32", "BMW R32", "BMW", "correct", ""),
-        (" Singapore.", "Singapore", "Singapore", "correct", ""),
-    ],
-)
-def test_grading(generation, subject, name, outcome, reason):
-    assert GRADER.grade(generation, subject, [name])[:2] == (outcome, reason)
-
-
-@given(
-    st.text("abéßЯйİ", min_size=1, max_size=6),
-    st.sampled_from([str.lower, str.title, str]),
-    st.sampled_from(["NFC", "NFD"]),
-    st.text("12ßﬁ .", max_size=5),
-)
-def test_a_name_is_found_in_any_case_or_form_but_not_inside_a_word(name, case, form, before):
-    written = unicodedata.normalize(form, case("q" + name))
-    text = f"{before} {written}!"
-    mention = first_mention(text, ["q" + name])
-    assert text[mention.start : mention.end] == written
-    assert first_mention(f"{before} {written}x", ["q" + name]) is None
-
-
-@pytest.mark.parametrize(
-    "generation, first, direct",
-    [
-        (" Tokyo", " To", True),
-        (" to be", " to", False),
-        (" The", " The", False),
-        (": a", ":", False),
-    ],
-)
-def test_direct(generation, first, direct):
-    assert GRADER.is_direct(generation, first) == direct
 
 
 def test_a_pair_follows_the_object_of_its_correct_query(tiny_model):

@@ -70,7 +70,7 @@ def test_a_new_model_leaves_the_others_jobs_alone(copied):
         (
             "recall grading",
             {"negations": ["no"]},
-            {"trace_curves", "trace_modules", "ablate_modules"},
+            {"complete_states", "trace_curves", "trace_modules", "ablate_modules"},
         ),
     ],
 )
@@ -85,7 +85,13 @@ def test_a_setting_reruns_only_the_model_jobs_that_follow_it(copied, keys, value
 
 def test_new_facts_rerun_their_study_alone(copied):
     edit(copied.folder / "facts.json", "P36", "P37")
-    expected = {"generate_answers", "trace_curves", "trace_modules", "ablate_modules"}
+    expected = {
+        "generate_answers",
+        "complete_states",
+        "trace_curves",
+        "trace_modules",
+        "ablate_modules",
+    }
     assert set(copied.plan()) & MODEL_RULES == expected
 
 

@@ -33,7 +33,13 @@ FIGURES = (
     "subspaces/figures/tiny/fig6_distributions.png",
     "recall/figures/tiny/fig5_mean_curves.png",
 )
-MODEL_JOBS = {"dump_states": 2, "generate_answers": 2, "save_head": 1, "trace_curves": 1}
+MODEL_JOBS = {
+    "dump_states": 2,
+    "generate_answers": 2,
+    "save_head": 1,
+    "complete_states": 1,
+    "trace_curves": 1,
+}
 CPU_JOBS = {"measure_cosines": 1, "summarize_curves": 1}
 
 

@@ -18,8 +18,7 @@ from answerlens.engine.loading import load_model
 from answerlens.hub.models import fetch_model
 from answerlens.recall.facts import Fact
 from answerlens.recall.generate import generate_answers
-from answerlens.recall.grading import grade_answers
-from answerlens.recall.mentions import Names
+from answerlens.recall.grading import QueryGrader, grade_answers
 from answerlens.recall.pairs import pair_queries
 from answerlens.recall.queries import build_queries
 from answerlens.settings import ANSWER_TOKENS, Grading
@@ -66,7 +65,7 @@ def to_bin_files(folder, parts):
 def check_both_studies(model, reference, folder, tolerance):
     """Each study's stored states against plain transformers. Returns the generations."""
     dump_states(model, ANSWERS, folder / "subspaces.h5")
-    made = generate_answers(model, QUERIES, Names({}), folder / "recall.h5")
+    made = generate_answers(model, QUERIES, folder / "recall.h5")
     for study, texts in [("subspaces", ANSWERS["text"]), ("recall", QUERIES["prompt"])]:
         encoded = model.vocabulary.encode(list(texts))
         with h5py.File(folder / f"{study}.h5") as file:
@@ -100,9 +99,9 @@ def test_suc_and_fail_are_the_objects_first_real_piece(model_file_only, tmp_path
         for query in QUERIES.itertuples()
     ]
     tiny.teach(folder, [f"{a} {b}." for a, b in zip(QUERIES["prompt"], said, strict=True)], 250)
-    model, names = load(folder), Names({})
-    made = generate_answers(model, QUERIES, names, tmp_path / "states.h5")
-    answers = grade_answers(QUERIES, [made], names, Grading())
+    model = load(folder)
+    made = generate_answers(model, QUERIES, tmp_path / "states.h5")
+    answers = grade_answers(QUERIES, [made], QueryGrader(Grading(), {}), model.vocabulary)
     pairs = pair_queries(answers, model.vocabulary, seed=0)
 
     piece = model.vocabulary.tokenizer.id_to_token

@@ -17,6 +17,7 @@ from pydantic import (
 
 from answerlens.credentials import could_name_a_variable, public_address
 from answerlens.files import read_json, read_yaml
+from answerlens.grading.codes import base_language
 from answerlens.shipped import RESOURCES
 from answerlens.templates import check_slots
 from answerlens.validation import Strict, unknown, validate
@@ -187,10 +188,13 @@ class Subspaces(Study):
 
 
 class Grading(Strict):
-    negations: Items = key("An object after one of these words is filtered.", WORDS["negations"])
-    choice_markers: Items = key("So is an object after one of these.", WORDS["choice_markers"])
-    function_words: Items = key(
-        "A generation that starts with one of these is not direct.", WORDS["function_words"]
+    negations: Items | None = key("Words that negate an object. Unset: the language's.", None)
+    choice_markers: Items = key(
+        "An object after one of these is filtered.", WORDS["choice_markers"]
+    )
+    function_words: Items | None = key(
+        "A direct generation starts with none of these. Unset: the language's stop words.",
+        None,
     )
 
 
@@ -233,7 +237,7 @@ class Recall(Study):
         le=256,
     )
     ablation_pairs: PositiveInt = key("How many pairs Figure 7 samples.", 200)
-    grading: Grading = key("Word lists; the defaults are in `resources/grading_words.yaml`.", {})
+    grading: Grading = key("Word lists; see [grading](../docs/grading.md).", {})
     popularity: Popularity = key("For Table 1 and Figure 9.", {})
     examples: Examples = key("Unset: the paper's where it fits, or else the clearest case.", {})
 
@@ -279,6 +283,8 @@ class Settings(Strict):
     def _studies(self) -> Self:
         if not (self.subspaces or self.recall):
             raise ValueError("there is nothing to run: add `subspaces`, `recall` or both")
+        if self.recall:
+            base_language(self.language)
         for study in ("subspaces", "recall"):
             for name in self.models_of(study):
                 if name not in self.models:

@@ -45,7 +45,6 @@ rule generate_answers:
         model=model_options("recall"),
         shards=RECALL.shards,
         steps=lambda wildcards: SETTINGS.answer_tokens(wildcards.model),
-        aliases=ALIASES,
     script:
         "../scripts/generate_answers.py"
 
@@ -54,6 +53,7 @@ rule grade_answers:
     input:
         queries=rules.build_queries.output[0],
         generations=shards("recall", "{model}/generations", "tsv"),
+        vocabulary=rules.save_head.output.vocabulary,
     output:
         answers=OUT / "recall/{model}/answers.tsv",
         counts=OUT / "recall/{model}/tables/known_facts.tsv",
@@ -65,12 +65,40 @@ rule grade_answers:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=1,
+        method=2,
         seed=SETTINGS.seed,
+        language=SETTINGS.language,
         aliases=ALIASES,
         words=RECALL.grading.model_dump(),
     script:
         "../scripts/grade_answers.py"
+
+
+rule complete_states:
+    """The few states that grading needs and the shards lack, so that it repeats no generation."""
+    input:
+        unpack(model_files),
+        answers=rules.grade_answers.output.answers,
+        states=shards("recall", "{model}/states", "h5"),
+    output:
+        states(OUT / "recall/{model}/states/after_grading.h5"),
+    log:
+        OUT / "logs/complete_states/{model}.log",
+    benchmark:
+        OUT / "benchmarks/complete_states/{model}.tsv"
+    conda:
+        "../../envs/models.yaml"
+    threads: MODEL_THREADS
+    resources:
+        **model_job(minutes=25),
+    params:
+        method=1,
+        model=model_options("recall"),
+    script:
+        "../scripts/complete_states.py"
+
+
+RECALL_STATES = [*shards("recall", "{model}/states", "h5"), rules.complete_states.output[0]]
 
 
 rule pair_queries:
@@ -78,7 +106,8 @@ rule pair_queries:
         answers=rules.grade_answers.output.answers,
         vocabulary=rules.save_head.output.vocabulary,
     output:
-        OUT / "recall/{model}/pairs.tsv",
+        pairs=OUT / "recall/{model}/pairs.tsv",
+        paper_pairs=OUT / "recall/{model}/paper_pairs.tsv",
     log:
         OUT / "logs/pair_queries/{model}.log",
     benchmark:

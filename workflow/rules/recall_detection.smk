@@ -5,7 +5,7 @@ rule pick_vectors:
     input:
         answers=rules.grade_answers.output.answers,
         head=rules.save_head.output.head,
-        states=shards("recall", "{model}/states", "h5"),
+        states=RECALL_STATES,
     output:
         OUT / "recall/{model}/vectors.h5",
     log:

@@ -57,9 +57,9 @@ rule score_lens:
 rule trace_curves:
     input:
         answers=rules.grade_answers.output.answers,
-        pairs=rules.pair_queries.output[0],
+        pairs=rules.pair_queries.output,
         head=rules.save_head.output.head,
-        states=shards("recall", "{model}/states", "h5"),
+        states=RECALL_STATES,
         checkpoint=rules.fetch_model.output[0],
         lens=lens_files,
     output:
@@ -81,9 +81,9 @@ rule trace_curves:
 
 rule trace_modules:
     input:
-        pairs=rules.pair_queries.output[0],
+        pairs=rules.pair_queries.output,
         head=rules.save_head.output.head,
-        states=shards("recall", "{model}/states", "h5"),
+        states=RECALL_STATES,
     output:
         OUT / "recall/{model}/modules.h5",
     log:

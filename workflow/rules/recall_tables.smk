@@ -5,7 +5,7 @@ rule summarize_curves:
     input:
         answers=rules.grade_answers.output.answers,
         pairs=rules.pair_queries.output[0],
-        paper_pairs=rules.pair_queries.output[0],
+        paper_pairs=rules.pair_queries.output.paper_pairs,
         curves=rules.trace_curves.output[0],
         vocabulary=rules.save_head.output.vocabulary,
     output:
@@ -75,7 +75,7 @@ rule summarize_ablation:
 rule contrast_tokens:
     input:
         pairs=rules.pair_queries.output[0],
-        paper_pairs=rules.pair_queries.output[0],
+        paper_pairs=rules.pair_queries.output.paper_pairs,
         curves=rules.trace_curves.output[0],
         modules=rules.trace_modules.output[0],
         effects=rules.ablate_modules.output[0],

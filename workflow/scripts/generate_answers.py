@@ -1,7 +1,6 @@
 from answerlens.jobs import job
 from answerlens.model_jobs import load_for_job
 from answerlens.recall.generate import generate_answers
-from answerlens.recall.mentions import Names
 from answerlens.shards import shard_of
 from answerlens.tables import read_table, write_table
 
@@ -12,7 +11,6 @@ with job(snakemake.log[0]):
     generations = generate_answers(
         model,
         queries,
-        Names(snakemake.params.aliases),
         snakemake.output.states,
         snakemake.params.steps,
         snakemake.resources.batch_tokens,

@@ -6,7 +6,7 @@ from answerlens.jobs import job
 from answerlens.lens.head import Head
 from answerlens.lens.tuned import TunedLens
 from answerlens.recall.tracing import trace_curves
-from answerlens.tables import read_table
+from answerlens.tables import join_tables, read_table
 
 with job(snakemake.log[0]):
     head = Head.load(snakemake.input.head, claim_device(snakemake.resources.device))
@@ -14,5 +14,5 @@ with job(snakemake.log[0]):
     if snakemake.input.lens:
         checkpoint = Checkpoint.load(snakemake.input.checkpoint)
         lens = TunedLens.load(Path(snakemake.input.lens[0]).parent, checkpoint, head)
-    answers, pairs = read_table(snakemake.input.answers), read_table(snakemake.input.pairs)
+    answers, pairs = read_table(snakemake.input.answers), join_tables(snakemake.input.pairs)
     trace_curves(answers, pairs, snakemake.input.states, head, lens, snakemake.output[0])

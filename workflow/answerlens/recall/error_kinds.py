@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.stats import MonteCarloMethod, chi2_contingency
 
 from answerlens.errors import InputError, TooLittleData
+from answerlens.grading.literal import first_mention, fold
 from answerlens.recall.association import comparable_strata, count_cases, cramers_v
-from answerlens.recall.mentions import first_mention, fold
 from answerlens.spreadsheets import read_spreadsheet
 from answerlens.tables import or_note
 from answerlens.validation import unknown

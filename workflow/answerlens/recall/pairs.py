@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from answerlens.errors import InputError, TooLittleData
-from answerlens.recall.mentions import needs_space
+from answerlens.grading.literal import needs_space
 from answerlens.vocabulary import Vocabulary
 
 KEY = ["row", "step", "token"]
@@ -20,14 +20,20 @@ KINDS = {
     "correct_at_step0": ("correct_row", False),
     "decoy": ("wrong_row", False),
 }
+COLUMNS = ["fact", "relation", "correct_row", "wrong_row", "step", *KINDS, "direct", "same_token"]
+PAPER_LABELS = ["outcome", "named", "step", "object_token", "known"]  # each has a `paper_` twin
 DECOY_DRAWS = 30
 MIN_PAIRS = 10  # for a relation to count in a mean over relations
 
 
-def pair_queries(answers: pd.DataFrame, vocabulary: Vocabulary, seed: int) -> pd.DataFrame:
-    """One row for each wrong query of a known fact. Each kind's column holds its token."""
-    known = answers[answers["known"] == 1]
-    if known.empty:
+def with_paper_labels(answers: pd.DataFrame) -> pd.DataFrame:
+    """The answers as the paper's own rule grades them."""
+    return answers.assign(**{name: answers[f"paper_{name}"] for name in PAPER_LABELS})
+
+
+def require_known(answers: pd.DataFrame) -> None:
+    """Raises InputError if facts have several queries, and yet none is known."""
+    if answers["fact"].duplicated().any() and not answers["known"].any():
         counts = answers["outcome"].value_counts()
         tally = ", ".join(
             f"{counts.get(name, 0)} {name}" for name in ("correct", "wrong", "filtered")
@@ -38,6 +44,11 @@ def pair_queries(answers: pd.DataFrame, vocabulary: Vocabulary, seed: int) -> pd
             "are cut off, raise `recall.answer_tokens`. Else use more facts, easier ones or a "
             "stronger model."
         )
+
+
+def pair_queries(answers: pd.DataFrame, vocabulary: Vocabulary, seed: int) -> pd.DataFrame:
+    """One row for each wrong query of a known fact. Each kind's column holds its token."""
+    known = answers[answers["known"] == 1]
     rng = np.random.default_rng(seed)
     pools = answers.drop_duplicates("fact").groupby("relation")["object"].agg(list).to_dict()
     correct: dict[str, list[Any]] = {}
@@ -63,7 +74,7 @@ def pair_queries(answers: pd.DataFrame, vocabulary: Vocabulary, seed: int) -> pd
                 "same_token": fail == wrong.first_token,
             }
         )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _first_token(vocabulary: Vocabulary, prompt: str, name: str) -> int:
@@ -85,6 +96,8 @@ def _decoy(
 
 def comparable(pairs: pd.DataFrame, queries: str = "known") -> pd.DataFrame:
     """The pairs whose Fail. and Hal. tokens differ; with `direct`, those of two direct queries."""
+    if pairs.empty:
+        raise TooLittleData("No fact has both a correct and a wrong query, so there are no pairs.")
     left = pairs[(pairs["same_token"] == 0) & ((pairs["direct"] == 1) | (queries != "direct"))]
     if left.empty:
         raise TooLittleData(f"No pair of {queries} queries has different Fail. and Hal. tokens.")
@@ -107,7 +120,7 @@ def tracked(pairs: pd.DataFrame, kind: str) -> pd.DataFrame:
     keys = pd.DataFrame(
         {"row": pairs[row], "step": pairs["step"] * at_object, "token": pairs[kind]}
     )
-    return keys[keys["token"] >= 0]
+    return keys[keys["token"] >= 0].astype(int)
 
 
 def output_tokens(answers: pd.DataFrame, at_object: bool) -> pd.DataFrame:
@@ -123,9 +136,14 @@ def output_tokens(answers: pd.DataFrame, at_object: bool) -> pd.DataFrame:
 
 
 def graded_outputs(answers: pd.DataFrame) -> pd.DataFrame:
-    """Every KEY that a detector may read."""
-    graded = answers[answers["outcome"] != "filtered"]
-    return distinct_keys(*(output_tokens(graded, at_object) for at_object in (False, True)))
+    """Every KEY that a detector may read, by our grades or the paper's."""
+    return distinct_keys(
+        *(
+            output_tokens(labels[labels["outcome"] != "filtered"], at_object)
+            for labels in (answers, with_paper_labels(answers))
+            for at_object in (False, True)
+        )
+    )
 
 
 def distinct_keys(*keys: pd.DataFrame) -> pd.DataFrame:

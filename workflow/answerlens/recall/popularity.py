@@ -10,8 +10,8 @@ import pandas as pd
 from wordfreq import zipf_frequency
 
 from answerlens.errors import InputError
+from answerlens.grading.literal import fold
 from answerlens.progress import log
-from answerlens.recall.mentions import fold
 from answerlens.recall.pageviews import fetch_page_views
 from answerlens.settings import CONTACT_VARIABLE
 from answerlens.spreadsheets import read_spreadsheet

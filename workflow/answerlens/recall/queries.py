@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from answerlens.grading.literal import mentions
 from answerlens.reading import Reader
 from answerlens.recall.blanks import before_blank
 from answerlens.recall.facts import Fact, read_facts
-from answerlens.recall.mentions import mentions
 from answerlens.recall.relations import read_templates
 from answerlens.tally import Tally
 

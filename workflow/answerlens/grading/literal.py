@@ -1,21 +1,21 @@
-"""Where a text names something: as whole words, whatever the letter case or Unicode form."""
+"""Where a text has a name letter for letter: as whole words, in any letter case or Unicode form."""
 
-import json
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
+from answerlens.grading.spelling import UNSPACED
+
 _CLUSTER = regex.compile(r"\s+|\X")
-# A letter or digit of a script that sets its words apart. Korean joins particles to a name.
-_UNSPACED = ("Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
+# A letter or digit of a script that sets its words apart.
 _SPACED = regex.compile(
-    r"[[\p{L}\p{N}\p{M}]--[" + "".join(rf"\p{{scx={name}}}" for name in _UNSPACED) + "]]", regex.V1
+    r"[[\p{L}\p{N}\p{M}]--[" + "".join(rf"\p{{scx={name}}}" for name in UNSPACED) + "]]", regex.V1
 )
 _NO_SPACES = regex.compile(
-    "[" + "".join(rf"\p{{scx={name}}}" for name in _UNSPACED if name != "Hangul") + "：，]"
+    "[" + "".join(rf"\p{{scx={name}}}" for name in UNSPACED if name != "Hangul") + "：，]"
 )
 
 
@@ -71,24 +71,3 @@ def first_mention(text: str, names: Sequence[str]) -> Mention | None:
     """The earliest, and of those the longest."""
     found = (mention for name in names for mention in mentions(text, name))
     return min(found, key=lambda mention: (mention.start, -mention.end), default=None)
-
-
-def repeats(text: str, name: str) -> Iterator[Mention]:
-    """Whole mentions of `name`, and the start of one that the end of `text` cut off."""
-    yield from mentions(text, name)
-    (folded, origins), wanted = _fold(text.rstrip("\ufffd")), fold(name)
-    for start in range(max(0, len(folded) - len(wanted)), len(folded)):
-        if wanted.startswith(folded[start:]) and not _splits_word(folded, start):
-            yield Mention(origins[start], origins[-1], name)
-
-
-class Names:
-    """What counts as naming a fact's object."""
-
-    def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
-        self.aliases = {fold(name): others for name, others in aliases.items()}
-
-    def of(self, objects: str) -> list[str]:
-        """From a cell of the `objects` column."""
-        names = json.loads(objects)
-        return [*names, *(alias for name in names for alias in self.aliases.get(fold(name), ()))]
