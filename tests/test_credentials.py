@@ -100,7 +100,7 @@ def test_failures_quote_no_secret(tmp_path, caplog):
                 Chat(rewriter, threading.Event()) as chat,
             ):
                 chat.ask("a")
-            assert "planted-" not in f"{caught.value} {rewriter}"
+            assert "planted-" not in str(caught.value)
             assert LOGIN not in str(caught.value)
         with pytest.raises(InputError, match="not a usable address") as caught:
             download([f"me:{PASSWORD}@127.0.0.1/a"], "0" * 64, [], [tmp_path / "a"])

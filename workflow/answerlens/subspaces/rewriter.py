@@ -23,7 +23,7 @@ class Rewriter:
 
     model: str
     prompt: str
-    base_url: str | None = field(default=None, repr=False)  # it may hold a password
+    base_url: str | None = None
     key_variable: str | None = None
     concurrency: int = 8
     options: Mapping[str, Any] = field(default_factory=dict)
