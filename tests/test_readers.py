@@ -16,7 +16,7 @@ from answerlens import files
 from answerlens.errors import InputError
 from answerlens.recall.facts import read_facts
 from answerlens.recall.queries import build_queries, select_facts
-from answerlens.recall.relations import read_templates
+from answerlens.recall.relations import read_aliases, read_templates
 from answerlens.subspaces.questions import read_questions
 from answerlens.tables import read_table, write_table
 
@@ -51,6 +51,7 @@ def saved(tmp_path, content, name="мой файл.csv"):
         lambda text: "sep=;\n" + text.replace(",", ";"),
         lambda text: text.split("\n")[0].upper() + "\n" + text.split("\n", 1)[1],
         lambda text: text + text.split("\n")[0] + "\n",
+        lambda text: f"```csv\n{text}```\n",
     ],
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(save, tmp_path):
@@ -71,7 +72,10 @@ def test_a_workbook_and_json_lines_read_as_the_csv(tmp_path):
     assert facts(tmp_path / "facts.xlsx") == facts(lines) == facts(saved(tmp_path, FACTS))
 
 
-@pytest.mark.parametrize("true, false", [("TRUE", "FALSE"), ("yes", "No"), ("1.0", "0.0")])
+@pytest.mark.parametrize(
+    "true, false",
+    [("TRUE", "FALSE"), ("yes", "No."), ("1.0", "0.0"), ("1E+00", "0.00E+00"), ("１", "０")],
+)
 def test_labels_in_other_words(true, false, tmp_path):
     text = QUESTIONS.replace(",1", f",{true}").replace(",0", f",{false}")
     assert read_questions([saved(tmp_path, text)])["label"].tolist() == [1, 0]
@@ -138,6 +142,50 @@ def test_own_prompts_aliases_and_templates(tmp_path):
     assert queries["prompt"].tolist() == prompts
     assert json.loads(queries["objects"][2]) == ["sol", "PEN", "nuevo sol"]
     assert counts["removed"].tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "cell, aliases",
+    [
+        ("Paris, Texas", ["Paris, Texas"]),
+        ("Paris, Texas|Paris, TX; 1,000", ["Paris, Texas", "Paris, TX", "1,000"]),
+        ('["Paris, Texas", "a|b"]', ["Paris, Texas", "a|b"]),
+        ("['Paris, Texas', \"it's\"]", ["Paris, Texas", "it's"]),
+        ("['Paris, Texas' 'TX']", ["Paris, Texas", "TX"]),
+        ("[]", []),
+    ],
+)
+def test_a_comma_divides_no_alias(cell, aliases, tmp_path):
+    table = pd.DataFrame([{"subject": "a", "relation": "r", "object": "Paris", "aliases": cell}])
+    table.to_csv(tmp_path / "a.csv", index=False)
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    table.to_json(tmp_path / "a.json", orient="records")
+    assert [facts(path)[0][2] for path in tmp_path.iterdir()] == [["Paris", *aliases]] * 3
+
+
+def test_names_in_yaml_stay_as_typed(tmp_path):
+    path = saved(tmp_path, "Paris: Paris, Texas\nNorway: [NO, 007, 1.10]\n", "a.yaml")
+    assert read_aliases(path) == {"Paris": ["Paris, Texas"], "Norway": ["NO", "007", "1.10"]}
+
+
+@pytest.mark.parametrize("text", ["a: b\nc:\xa0d\ne: f", "a:\n\tb: c", "a:\n\xa0\xa0- b\nc: d"])
+def test_a_false_space_in_yaml_is_named(text, tmp_path):
+    with pytest.raises(InputError, match=r"line 2: .*a tab or a no-break space"):
+        files.read_yaml(saved(tmp_path, text, "a.yaml"))
+
+
+@pytest.mark.parametrize("typed", ["Capital", "capital.", "ｃａｐｉｔａｌ"])
+def test_a_relation_as_people_type_it(typed, tmp_path):
+    path = saved(tmp_path, f"subject,relation,object\nPeru,{typed},Lima\n")
+    assert facts(path) == [("Peru", "P36", ["Lima"])]
+
+
+@pytest.mark.parametrize(
+    "given", [{"r": ["👩 {subject} is"]}, [{"relation": "r", "template": "👩 {subject} is"}]]
+)
+def test_templates_in_json(given, tmp_path):
+    path = saved(tmp_path, json.dumps(given, indent="\t"), "a.json")
+    assert read_templates(path) == {"r": {"name": "", "templates": ["👩 {subject} is"]}}
 
 
 def test_counterfact_gives_the_papers_queries(real_data):

@@ -20,6 +20,7 @@ SYNONYMS = {
     "obj_label": "object",
     "alias": "aliases",
     "pattern": "template",
+    "isanswer": "label",
 }
 MOST_SHOWN = 30
 
@@ -59,16 +60,19 @@ class Columns:
 
     def lacking(self, headings: Iterable[str]) -> list[str]:
         """The names that `headings` lack, of the layout that they come closest to."""
+        return self._gaps(headings)[0]
+
+    def _gaps(self, headings: Iterable[str]) -> list[list[str]]:
         found = self.sources([plain(heading) for heading in headings])
-        return min(
-            ([name for name in names if name not in found] for names in self.layouts), key=len
-        )
+        gaps = [[name for name in names if name not in found] for names in self.layouts]
+        return [gap for gap in gaps if len(gap) == min(map(len, gaps))]
 
     def explain_missing(self, path: str | Path, headings: Sequence[str]) -> InputError:
         """An error that shows the file's own columns, and a mapping to paste."""
         headings = [heading.strip()[:60] for heading in headings if heading.strip()]
         lacking = self.lacking(headings)
-        message = f"{path}: it lacks {' and '.join(lacking)}. Its columns are: "
+        gaps = dict.fromkeys(" and ".join(gap) for gap in self._gaps(headings))
+        message = f"{path}: it lacks {', or else '.join(gaps)}. Its columns are: "
         message += ", ".join(headings[:MOST_SHOWN]) + "."
         used = self.sources([plain(heading) for heading in headings]).values()
         spare = {plain(heading): heading for heading in headings if plain(heading) not in used}

@@ -48,7 +48,7 @@ def json_rows(path: str | Path) -> Iterator[Row]:
 def parquet_rows(path: str | Path) -> Iterator[Row]:
     from arro3.io import read_parquet
 
-    if not read_bytes(path).endswith(b"PAR1"):  # arro3 would panic
+    if not read_bytes(path).endswith(b"PAR1"):
         raise InputError(f"{path}: not a whole Parquet file. Download it again, with Git LFS.")
     count = 0
     try:
@@ -57,8 +57,24 @@ def parquet_rows(path: str | Path) -> Iterator[Row]:
             for values in zip(*(batch[name].to_pylist() for name in names), strict=True):
                 count += 1
                 yield Row(Place(f"{path}, row", count), dict(zip(names, values, strict=True)))
-    except Exception as error:  # arro3 raises nothing narrower
+    except GeneratorExit, KeyboardInterrupt:
+        raise
+    except BaseException as error:  # arro3 panics at a damaged footer, and that is no Exception
         raise InputError(f"{path}: the Parquet file cannot be read ({error}).") from None
+
+
+def unwrapped(path: str | Path, rows: list[Row]) -> list[Row]:
+    """The records of a file that is one object around one list of them, as `{"data": […]}` is."""
+    outer = rows[0].value if len(rows) == 1 and isinstance(rows[0].value, dict) else {}
+    lists = {
+        key: value
+        for key, value in outer.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    }
+    if len(lists) != 1:
+        return []
+    [(key, records)] = lists.items()
+    return [Row(Place(f"{path}, {key}, record", at), each) for at, each in enumerate(records, 1)]
 
 
 def renamed(record: dict[str, Any], columns: Columns) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Reading users' text with errors that name the place, and writing files whole or not at all."""
 
 import json
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ MOST_BYTES = 10**9  # of a file that a user supplies
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *WORKBOOK_SUFFIXES, *JSON_SUFFIXES)
+_FALSE_SPACE = re.compile(r"^ *(-|[^\s#\"':][^\n\"':]*:)?[\t\xa0]", re.M)
 
 
 def read_bytes(path: str | Path) -> bytes:
@@ -51,6 +53,11 @@ def tidy(typed: str) -> str:
     return unicodedata.normalize("NFC", typed).replace("\xa0", " ").strip()
 
 
+def keyword(typed: str) -> str:
+    """A label or a relation as it is compared: without case, letter width or a final period."""
+    return unicodedata.normalize("NFKC", typed).strip().removesuffix(".").casefold()
+
+
 def read_json(path: str | Path) -> Any:
     with explaining_json(path):
         return json.loads(read_text(path))
@@ -76,11 +83,15 @@ def read_yaml_texts(path: str | Path) -> Any:
 
 
 def _load_yaml(path: str | Path, loader: type[yaml.SafeLoader]) -> Any:
+    text = read_text(path)
     try:
-        return yaml.load(read_text(path), loader)
+        return yaml.load(text, loader)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: not valid YAML ({error.problem}).") from None
+        line, problem = error.problem_mark.line + 1 if error.problem_mark else 1, error.problem
+        if unseen := _FALSE_SPACE.search(text):
+            line = text.count("\n", 0, unseen.end()) + 1
+            problem = "it has a tab or a no-break space where YAML needs a plain space"
+        raise InputError(f"{path}, line {line}: not valid YAML ({problem}).") from None
     except RecursionError:
         raise InputError(f"{path}: the YAML is nested too deeply.") from None
     except (yaml.YAMLError, ValueError) as error:

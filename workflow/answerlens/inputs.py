@@ -56,10 +56,9 @@ def _files_at(name: str, suffixes: Sequence[str]) -> list[Path]:
             paths = list(map(Path, glob.glob(name, recursive=True)))  # noqa: PTH207 (may be absolute)
         found = sorted(p for p in paths if p.is_file() and not p.name.startswith((".", "~$")))
         if is_folder and not found:
-            raise InputError(
-                f"the folder {name} has no file that ends in {', '.join(suffixes)}. Name a "
-                f"folder inside it, or a pattern such as {Path(name, '**', '*' + suffixes[0])}."
-            )
+            inner = sorted(p for p in Path(name).glob("[!.]*/*") if p.suffix.lower() in suffixes)
+            hint = f" Name a folder inside it, such as {inner[0].parent}." if inner else ""
+            raise InputError(f"the folder {name} has no {', '.join(suffixes)} file.{hint}")
     if not found:
         raise InputError(f"there is no file {name}. Paths start at {Path.cwd()}.")
     for path in found:

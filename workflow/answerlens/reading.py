@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from answerlens.columns import Columns
-from answerlens.documents import headings, json_rows, parquet_rows, renamed
+from answerlens.documents import headings, json_rows, parquet_rows, renamed, unwrapped
 from answerlens.errors import InputError
 from answerlens.files import JSON_SUFFIXES, short_names
 from answerlens.progress import log
@@ -22,6 +22,11 @@ from answerlens.validation import MOST_FAULTS_SHOWN, describe_faults
 # A shorter file was most likely typed: each row was meant, and is quickly put right.
 FEWEST_ROWS_TO_LOSE_ONE = 50
 ROWS_THAT_SHOW_THE_COLUMNS = 100
+OTHER_FORMATS = {
+    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "Save it as xlsx or CSV."),
+    **dict.fromkeys([".zip", ".gz", ".bz2", ".xz", ".zst", ".tar"], "Unpack it."),
+    **dict.fromkeys([".arrow", ".feather", ".pkl"], "Save it as Parquet or JSON Lines."),
+}
 
 
 class Fault(NamedTuple):
@@ -73,15 +78,25 @@ class DataFile:
 
     def _rows(self, columns: Columns, nested: Sequence[type[NestedRecord]]) -> Iterator[Row]:
         suffix = self.path.suffix.lower()
+        if suffix in OTHER_FORMATS:
+            raise InputError(f"{self.path}: {suffix} is not read. {OTHER_FORMATS[suffix]}")
         if suffix not in (*JSON_SUFFIXES, ".parquet"):
             return spreadsheet_rows(self.path, columns)
         rows = json_rows(self.path) if suffix in JSON_SUFFIXES else parquet_rows(self.path)
+        return self._named(rows, columns, nested)
+
+    def _named(
+        self, rows: Iterator[Row], columns: Columns, nested: Sequence[type[NestedRecord]]
+    ) -> Iterator[Row]:
+        """Records with our names for their keys."""
         top = list(islice(rows, ROWS_THAT_SHOW_THE_COLUMNS))
         if records := [row.value for row in top if isinstance(row.value, dict)]:
             own = list(dict.fromkeys(heading for record in records for heading in headings(record)))
             named = [renamed(record, columns) for record in records]
             is_nested = any(layout.matches(record) for layout in nested for record in named)
             if not is_nested and columns.lacking(own):
+                if inner := unwrapped(self.path, top):
+                    return self._named(iter(inner), columns, nested)
                 raise columns.explain_missing(self.path, own)
         return (
             row._replace(value=renamed(row.value, columns)) if isinstance(row.value, dict) else row
@@ -130,15 +145,15 @@ class Reader:
         for path in paths:
             yield (file := DataFile(Path(path), self.columns, self.setting))
             file.refuse_if_unfit()
-            if file.faults:
-                log.warning("Left out, as left_out.tsv lists:\n%s", _listed(file.faults))
             self.read.append(file)
 
     def finish(self) -> pd.DataFrame:
-        """The rows of a study's `left_out.tsv`. Warns of a mapping that served no file."""
+        """The rows of a study's `left_out.tsv`. Warns of them, and of an unused mapping."""
         for name, theirs in self.columns.items():
             if not any(name in file.mapped for file in self.read):
                 log.warning("%s.%s: no file has a column '%s'.", self.setting, name, theirs)
+        if faults := [fault for file in self.read for fault in file.faults]:
+            log.warning("Left out, as the run's left_out.tsv lists:\n%s", _listed(faults))
         names = short_names([file.path for file in self.read])
         rows = [
             (name, place.line, reason)

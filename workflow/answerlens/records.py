@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from answerlens.columns import column_name
-from answerlens.files import tidy
+from answerlens.files import keyword, tidy
 
 LONGEST_TEXT, LONGEST_PASSAGE = 10_000, 1_000_000  # characters
 # With the words that spreadsheets in other languages save for TRUE and FALSE.
@@ -30,7 +30,8 @@ def _without_nul(text: str) -> str:
 
 
 def _label(given: Any) -> int:
-    if (label := LABELS.get(re.sub(r"[.,]0+$", "", str(given).strip().lower()))) is None:
+    word = re.sub(r"(?<=\d)([.,]0+)?(e\+?0+)?$", "", keyword(str(given)))  # as in 1.0 and 1E+00
+    if (label := LABELS.get(word)) is None:
         raise ValueError(f"'{str(given)[:40]}' is no label. Write 1 or 0, true or false, yes or no")
     return label
 

@@ -1,6 +1,11 @@
 """What each file format hands to the reader: rows, each with its place."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import regex
+
+# Each language has its own names for them, such as #VALUE!, #WERT! and #ЗНАЧ!.
+FORMULA_ERROR = regex.compile(r"#(\p{Lu}[\p{Lu}/_0]{2,}[!?]|N/A|NV|Н/Д|GETTING_DATA)|Err:5\d\d")
 
 
 class Place(NamedTuple):
@@ -19,5 +24,16 @@ class Row(NamedTuple):
     fault: str = ""  # why the row cannot be used
 
 
-class Unreadable(str):
+class Cell(str):
+    """A cell's text as it is shown. `stored` is the value behind it, where that differs."""
+
+    stored: str | None
+
+    def __new__(cls, text: str, stored: str | None = None) -> Self:
+        cell = super().__new__(cls, text)
+        cell.stored = stored
+        return cell
+
+
+class Unreadable(Cell):
     """Stands in for a cell whose text cannot be known, and says why."""

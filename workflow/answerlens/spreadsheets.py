@@ -7,19 +7,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-import regex
-
 from answerlens.columns import Columns, plain
 from answerlens.errors import InputError
 from answerlens.files import MOST_BYTES, WORKBOOK_SUFFIXES, read_text, tidy
 from answerlens.progress import log
-from answerlens.rows import Place, Row, Unreadable
+from answerlens.rows import FORMULA_ERROR, Cell, Place, Row, Unreadable
 from answerlens.workbooks import read_sheets
 
 SEPARATORS = "\t,;|"
 MOST_ROWS_ABOVE_HEADER = 20
-# Each language has its own names for them, such as #VALUE!, #WERT! and #ЗНАЧ!.
-_FAILED_FORMULA = regex.compile(r"#(\p{Lu}[\p{Lu}/_0]{2,}[!?]|N/A|NV|Н/Д|GETTING_DATA)|Err:5\d\d")
+# These are read as they are stored, since a format may round them and #N/A means "not known".
+NUMERIC_COLUMNS = ("views",)
+_CODE_FENCE = re.compile(r"\A```\w*(\n.*)^```\s*\Z", re.S | re.M)  # around a pasted table
 _OPEN_QUOTE = Unreadable(
     "a double quote is not closed where its cell ends. "
     'Inside a quoted cell, write each one twice ("").'
@@ -34,13 +33,13 @@ Lines = Iterator[tuple[Place, list[str]]]
 
 def read_spreadsheet(
     path: str | Path, required: Sequence[str], optional: Sequence[str] = ()
-) -> Iterator[tuple[Place, dict[str, str]]]:
+) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place, and its cells by column. A faulty row is an error."""
     names = [*required, *optional]
     for row in spreadsheet_rows(path, Columns([required], names)):
         if row.fault:
             raise InputError(f"{row.place}: {row.fault}")
-        yield row.place, dict.fromkeys(names, "") | row.value
+        yield str(row.place), dict.fromkeys(names, "") | row.value
 
 
 def spreadsheet_rows(path: str | Path, columns: Columns) -> Iterator[Row]:
@@ -95,6 +94,9 @@ def _under(top: Place, cells: list[str], lines: Lines, columns: Columns) -> Iter
         if _OPEN_QUOTE in raw and len(raw) != len(header):
             raise InputError(f"{place}: {_OPEN_QUOTE}")  # where the next row starts is unknown
         used = {name: raw[at] if at < len(raw) else "" for name, at in positions.items()}
+        for name in NUMERIC_COLUMNS:
+            if isinstance(cell := used.get(name), Cell) and cell.stored:
+                used[name] = cell.stored
         row = {name: tidy(cell.strip("\ufeff")) for name, cell in used.items()}
         faults = [
             *(cell for cell in used.values() if isinstance(cell, Unreadable)),
@@ -102,7 +104,7 @@ def _under(top: Place, cells: list[str], lines: Lines, columns: Columns) -> Iter
             *(
                 f"{name}: {cell} is a formula's error. Put the value there."
                 for name, cell in row.items()
-                if _FAILED_FORMULA.fullmatch(cell)
+                if name not in NUMERIC_COLUMNS and FORMULA_ERROR.fullmatch(cell)
             ),
         ]
         if faults:
@@ -113,7 +115,7 @@ def _under(top: Place, cells: list[str], lines: Lines, columns: Columns) -> Iter
 
 def _separations(path: str | Path) -> Mapping[str, Lines]:
     """The file as each separator would divide it."""
-    lines = io.StringIO(read_text(path)).readlines()
+    lines = io.StringIO(_CODE_FENCE.sub(r"\1", read_text(path))).readlines()
     csv.field_size_limit(MOST_BYTES)
 
     def record(start: int, separator: str) -> tuple[list[str], int]:

@@ -1,7 +1,5 @@
 # From files as users have them to the texts that models read.
 
-from answerlens.files import short_names
-
 if SUBSPACES:
 
     STAGE = "augmented" if SUBSPACES.augment else "selected"
@@ -23,7 +21,7 @@ if SUBSPACES:
             "../../envs/tables.yaml"
         params:
             method=2,
-            names=lambda _: short_names(QUESTION_FILES),  # they are part of the ids
+            names=lambda _: [path.name for path in QUESTION_FILES],  # they are part of the ids
             columns=lambda _: SUBSPACES.columns,
             selection=SUBSPACES.selection.model_dump(),
             limit=SUBSPACES.limit,
@@ -72,7 +70,8 @@ if RECALL:
             "../../envs/tables.yaml"
         params:
             method=2,
-            names=lambda _: short_names(TEMPLATE_FILES + FACT_FILES),  # they may be relations
+            # A file's name may be its relation.
+            names=lambda _: [[path.name for path in own] for own in (FACT_FILES, TEMPLATE_FILES)],
             columns=lambda _: RECALL.columns,
             limit=RECALL.limit,
             seed=SETTINGS.seed if RECALL.limit else 0,

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-_BLANK = re.compile(r"<mask>|\[MASK\]|\[Y\]|\{object\}")
+_BLANK = re.compile(r"(?i:<mask>|\[MASK\])|\[Y\]|\{object\}")
 
 
 @lru_cache(maxsize=4096)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from answerlens.files import keyword
 from answerlens.reading import Reader
 from answerlens.records import NestedRecord, Record, Text, Texts
 
@@ -73,10 +74,14 @@ def read_facts(
 
     A file that names no relation gives its own name as one. If that has no templates, nothing says
     that two prompts ask the same of a subject, so each prompt is a fact of its own."""
-    spelling = {about["name"].casefold(): key for key, about in reversed(dict(relations).items())}
-    spelling |= {key.casefold(): key for key in relations}
-    named_by_file = any(Path(path).stem.casefold() in spelling for path in paths)
-    layouts = [_Case, _WithRelation, _Row if named_by_file else _WithPrompt]
+    spelling = {keyword(about["name"]): key for key, about in reversed(dict(relations).items())}
+    spelling |= {keyword(key): key for key in relations}
+    named_by_file = any(keyword(Path(path).stem) in spelling for path in paths)
+    layouts: list[type[_Case | _Row]] = [
+        _Case,
+        _WithRelation,
+        _Row if named_by_file else _WithPrompt,
+    ]
     facts: dict[tuple[str, str, str | None], Fact] = {}
     numbers: Counter[tuple[str, str]] = Counter()
     for file in (reader or Reader()).files(paths):
@@ -89,7 +94,7 @@ def read_facts(
                 given, subject, prompt = record.relation, record.subject, record.prompt
                 names = [*record.object, *record.aliases]
             relation = given or file.path.stem
-            relation = spelling.setdefault(relation.casefold(), relation)
+            relation = spelling.setdefault(keyword(relation), relation)
             if relation == ALL and given:
                 file.leave_out(place, f"a relation cannot be called '{ALL}'. Rename it.")
                 continue

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class Queries(NamedTuple):
 def prepare_queries(
     paths: Sequence[str | Path],
     templates: Sequence[str | Path],
-    columns: Mapping[str, str],
+    columns: Mapping[Any, str],
     limit: int | None,
     seed: int,
 ) -> Queries:

@@ -1,12 +1,12 @@
 """The query templates of each relation, and the other names of objects."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
 
-from answerlens.files import read_yaml_texts, tidy
+from answerlens.files import keyword, read_json, read_yaml_texts, tidy
 from answerlens.inputs import template_files
 from answerlens.records import Record, Text
 from answerlens.settings import Items
@@ -61,23 +61,25 @@ def read_templates(
     spelling: dict[str, str] = {}
 
     def add(key: str, templates: list[str], name: str = "") -> None:
-        key = spelling.setdefault(key.casefold(), key)
+        key = spelling.setdefault(keyword(key), key)
         relations.setdefault(key, {"name": name, "templates": []})["templates"] += templates
 
     for file in (reader or Reader()).files(paths):
-        if file.path.suffix.lower() in (".yaml", ".yml", ".json"):
-            for key, relation in _from_mapping(file.path).items():
-                add(key, relation.templates, relation.name)
+        suffix = file.path.suffix.lower()
+        given = read_json(file.path) if suffix == ".json" else None
+        if suffix in (".yaml", ".yml") or isinstance(given, dict):
+            for key, relation in _from_mapping(given or read_yaml_texts(file.path), file.path):
+                add(key, relation.templates, tidy(relation.name))
         else:
             for _, row in file.records(_WithRelation, _Row):
                 add(row.relation or file.path.stem, [row.template])
     return relations
 
 
-def _from_mapping(path: Path) -> dict[str, Relation]:
+def _from_mapping(given: Any, path: Path) -> Iterable[tuple[str, Relation]]:
     entry = Annotated[Relation, BeforeValidator(_bare_list)]
     schema = TypeAdapter(Annotated[dict[str, entry], Field(min_length=1)], config=_TEXT)
-    return validate(schema, read_yaml_texts(path), str(path))
+    return validate(schema, given, str(path)).items()
 
 
 def read_aliases(path: str | Path | None = None) -> dict[str, list[str]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,7 @@ def _by_group(answers: pd.DataFrame, statistic: str) -> pd.DataFrame:
 
 def prepare_questions(
     paths: Sequence[str | Path],
-    columns: Mapping[str, str],
+    columns: Mapping[Any, str],
     selection: Selection,
     limit: int | None,
     seed: int,
