@@ -13,7 +13,7 @@ from huggingface_hub import constants, file_download
 
 from answerlens.errors import InputError
 from answerlens.hub.lenses import fetch_lens
-from answerlens.hub.models import Checkpoint, check_access, fetch_model
+from answerlens.hub.models import Checkpoint, check_access, fetch_model, fetch_tokenizer
 
 COMMIT = "c0ffee" + "0" * 34
 SHARDS = [f"model-0000{i}-of-00002.safetensors" for i in (1, 2)]
@@ -116,6 +116,11 @@ def sent(monkeypatch, tmp_path):
         monkeypatch.chdir(tmp_path)
         yield server.sent
         server.shutdown()
+
+
+def test_a_tokenizer_comes_without_the_weights(sent):
+    folder = fetch_tokenizer("lab/both", None, None)
+    assert sorted(sent) == sorted(path.name for path in folder.iterdir()) == sorted(SMALL)
 
 
 def make_folder(names):

@@ -83,6 +83,19 @@ def fetch_config(source: str, revision: str | None, cache: str | None) -> dict[s
     return read_json(file)
 
 
+def fetch_tokenizer(source: str, revision: str | None, cache: str | None) -> Path:
+    """A folder with a model's config.json and tokenizer. It downloads no weights."""
+    if folder := _local_model(source):
+        return folder
+    folder, needed = _survey(source, revision, cache)
+    with explained(source, revision):
+        for name in _matching(needed, *SMALL_FILES):
+            file = hf.hf_hub_download(source, name, revision=revision, cache_dir=cache)
+            folder = Path(file).parent if name == "config.json" else folder
+    assert folder
+    return folder
+
+
 def restore(checkpoint: Checkpoint) -> Checkpoint:
     """Fetches the recorded revision again if its files are gone, as scratch disks are purged."""
     folder = Path(checkpoint.folder)
