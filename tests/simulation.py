@@ -21,7 +21,7 @@ from answerlens.recall.detection.scoring import Trial, detection_rows
 from answerlens.recall.error_kinds import error_tables
 from answerlens.recall.error_rates import popularity_correlation
 from answerlens.recall.measurements import Measurements
-from answerlens.recall.pairs import KINDS, output_tokens, tracked
+from answerlens.recall.pairs import KINDS, PAPER_LABELS, output_tokens, tracked
 from answerlens.recall.ranks import top_ranks
 from answerlens.report.evidence import Evidence
 from answerlens.report.verdicts import judge
@@ -126,9 +126,7 @@ class Letters:
 
 def with_paper_columns(answers):
     """The paper's rule agrees with ours."""
-    answers = answers.assign(named="")
-    labels = ("outcome", "known", "named", "step", "object_token")
-    return answers.assign(**{f"paper_{name}": answers[name] for name in labels})
+    return answers.assign(**{f"paper_{name}": answers.get(name) for name in PAPER_LABELS})
 
 
 def detectors(world, seed, count=600):
@@ -191,10 +189,10 @@ def popularity(world, seed, count=600):
             "generation": said[each],
             "outcome": np.where(correct.ravel(), "correct", "wrong"),
         }
-    ).assign(known=1, prompt="Its capital is", object="Lima", objects='["Lima"]')
+    ).assign(known=1, prompt="Its capital is", object="Lima")
     known = pd.DataFrame({"subject": facts, "value": value, "bin": bins, "bin_order": bins})
     known = known.assign(source="views")
-    correlation = popularity_correlation(answers, known, seed)
+    correlation = popularity_correlation(with_paper_columns(answers), known, seed)
     return error_tables(answers, known, seed) | {"popularity_correlation": correlation}
 
 

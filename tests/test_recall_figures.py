@@ -63,6 +63,8 @@ def test_figure_3_shows_a_token_that_drops_far_more_than_the_right_one():
     assert set(table["subject"]) == {"y"}
     title = drawn(figures.fig3_suppressed, table).axes[0].get_title()
     assert title.endswith("Fail. loses 0.40, Suc. 0.10")
+    with pytest.raises(TooLittleData):  # first only in the embedding
+        example(True, logit_prob=prob, tuned_prob=prob, logit_rank={"fail": [1, 9, 9]})
 
 
 def test_figure_4_has_each_relations_share_in_the_top():

@@ -8,10 +8,10 @@ from scipy.stats import spearmanr
 from answerlens.errors import InputError
 from answerlens.recall import error_kinds
 from answerlens.recall.contrasts import contrast_table
-from answerlens.recall.error_rates import popularity_correlation
+from answerlens.recall.error_rates import accuracy_by_popularity, popularity_correlation
 from answerlens.recall.pairs import KEY, tracked
 from answerlens.recall.ranks import top_ranks
-from simulation import made_up_pairs, measured
+from simulation import made_up_pairs, measured, with_paper_columns
 
 
 @pytest.fixture
@@ -58,10 +58,59 @@ def test_contrasts_read_the_planted_differences(planted_pairs):
     )
 
 
-def test_errors_are_sorted_by_rule_and_a_users_labels_replace_ours(tmp_path):
-    said = [" not known", " Paris.", " Quito", " a big city"]
-    kinds = [error_kinds.categorize(text, "Peru", ["Paris", "Rome"]) for text in said]
-    assert kinds == ["uncertain", "incorrect", "incorrect", "irrelevant"]
+@pytest.mark.parametrize(
+    "generation, language, kind",
+    [
+        (" not known", "en", "uncertain"),
+        (" Paris.", "en", "incorrect"),
+        (" Quito", "en", "incorrect"),
+        (" called Thebes", "en", "incorrect"),
+        (" a big city", "en", "irrelevant"),
+        (" a port in Africa", "en", "irrelevant"),
+        (" old. Paris is unknown", "en", "irrelevant"),
+        ("...", "en", "irrelevant"),
+        (" inconnue.", "fr", "uncertain"),
+        (" la ville de Thèbes", "fr", "incorrect"),
+        (" une grande ville", "fr", "irrelevant"),
+        (" в Париже", "ru", "incorrect"),
+        (" большой город", "ru", "irrelevant"),
+    ],
+)
+def test_errors_are_sorted_by_rule(generation, language, kind):
+    prompt, objects = "The capital city of Egypt is", ["Cairo", "Paris", "Париж"]
+    assert error_kinds.categorize(generation, prompt, objects, language) == kind
+
+
+def test_table_1_shows_an_association_that_is_only_a_templates():
+    """Popular subjects fail mostly in the template that hedges, and one subject has no views."""
+    counts = {(0, "a"): (36, 4), (0, "b"): (1, 9), (1, "a"): (9, 1), (1, "b"): (4, 36)}
+    errors = pd.DataFrame(
+        {"bin": at, "template": template, "generation": said}
+        for (at, template), kinds in counts.items()
+        for said in np.repeat([" Quito", " not known"], kinds)
+    )
+    known = errors[["bin"]].assign(subject=errors.index, bin_order=errors["bin"], source="views")
+    answers = pd.concat([errors, errors[:1]], ignore_index=True).drop(columns="bin")
+    answers = answers.assign(fact=answers.index, subject=answers.index, relation="r", known=1)
+    answers = answers.assign(outcome="wrong", prompt="It is", object="Lima")
+    table = error_kinds.error_tables(answers, known, 0)["table1_error_kinds"]
+    assert table[error_kinds.CATEGORIES].to_numpy().tolist() == [[37, 13, 0], [13, 37, 0]]
+    row = table.iloc[0]
+    assert row["cramers_v"] == pytest.approx((37 * 37 - 13 * 13) / 50**2)
+    assert row["cramers_v_low"] > 0.2 > row["p"]
+    assert row["within_template"] == pytest.approx(0, abs=1e-6)
+
+
+def test_figure_9_averages_facts_and_leaves_out_those_of_unknown_popularity():
+    outcomes = ["correct", "wrong", "filtered", "correct", "correct", "wrong", "correct"]
+    answers = pd.DataFrame({"fact": [*"aaaabcd"], "subject": [*"aaaabcd"], "outcome": outcomes})
+    known = pd.DataFrame({"subject": [*"abc"], "bin": [*"xxy"], "bin_order": [0, 0, 1]})
+    answers = with_paper_columns(answers.assign(relation="r"))
+    table = accuracy_by_popularity(answers, known.assign(source="views"), 0)
+    assert table[["bin", "facts", "mean"]].to_numpy().tolist() == [["x", 2, 0.75], ["y", 1, 0]]
+
+
+def test_a_users_labels_replace_ours(tmp_path):
     errors = pd.DataFrame({"prompt": ["a", "b"], "category": "irrelevant", "labelled_by": "rule"})
     (tmp_path / "mine.csv").write_text("model,prompt,category\nm,b,Uncertain\nother,a,incorrect\n")
     labelled = error_kinds.apply_labels(errors, tmp_path / "mine.csv", "m", ["m", "other"])
@@ -81,6 +130,10 @@ def test_the_correlation_is_spearmans_and_relations_can_explain_it():
     )
     answers = answers.assign(subject=answers["fact"], relation=answers["fact"] % 2)
     known = pd.DataFrame({"subject": facts, "value": views, "source": "views"})
-    row = popularity_correlation(answers, known, 0).iloc[0]
+    row = popularity_correlation(with_paper_columns(answers), known, 0).iloc[0]
     assert row["correlation"] == pytest.approx(spearmanr(views, right.mean(1)).statistic)
     assert row["within_relation_low"] < 0 < row["within_relation_high"] < 0.3 < row["correlation"]
+    inverted = answers.assign(paper_outcome=np.where(right.ravel(), "", "correct"))
+    other = popularity_correlation(inverted, known, 0).iloc[0]
+    assert other["correlation"] == pytest.approx(-row["correlation"])
+    assert other["within_relation"] == row["within_relation"]

@@ -63,7 +63,9 @@ recall:
     Our detector on every graded query at its natural balance, each scored by a detector that never
     saw its subject. The calibration error is the mean distance between predicted and observed rates.
   contrasts: The numbers behind the verdicts on curves, modules and ablation, with intervals over facts.
-  popularity_correlation: Spearman's ρ between popularity and a fact's share of correct queries.
+  popularity_correlation: >-
+    Spearman's ρ between popularity and a fact's share of correct queries: by the paper's plain rule
+    of grading, and by our grader within each relation.
   known_facts: >-
     Facts and queries by outcome. A known fact has a correct and a wrong query; “known_shuffled”
     counts those that pass for known when objects are shuffled. “labels_differ” counts the queries that the
@@ -76,7 +78,7 @@ recall:
     has the right token in the top 5 in the wrong query.
   fig3_suppressed: >-
     Figure 3. One pair, and no typical one: unless you named a subject, the clearest in which the right
-    token comes first in the wrong query, and under every lens then loses over twice what it does in the correct one.
+    token comes first after layer 0 in the wrong query, and under every lens then loses over twice what it does in the correct one.
   fig4_ranks: Figure 4. The share of tokens in the logit lens's top 1 and top 5, by relation and layer. At the last layer Suc. and Hal. are first by definition.
   fig5_mean_curves: >-
     Figure 5. The three tokens' mean probability by relation, under each lens. Where several relations
@@ -93,4 +95,6 @@ recall:
   detector_roc: >-
     ROC curves on balanced queries of known facts. Of each kind of detector, the one with the largest
     area is drawn. Table 3 has their intervals.
-  detector_calibration: Our detector's predicted rate of hallucination against the observed one, on all graded queries.
+  detector_calibration: >-
+    Our detector's predicted rate of hallucination against the observed one, on all graded queries.
+    A point has no bar where its bin has few subjects or only one outcome, and is no surer for that.

@@ -51,7 +51,7 @@ for queries, others in BY_PRODUCTS.items():
             "../../envs/tables.yaml"
         threads: 2
         params:
-            method=2,
+            method=3,
             seed=SETTINGS.seed,
             queries=queries,
         script:

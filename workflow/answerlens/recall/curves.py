@@ -64,11 +64,13 @@ def _clearness(pairs: pd.DataFrame, curves: Measurements, suppressed: bool) -> n
     def under_each_lens(name: str, kind: str) -> list[np.ndarray]:
         return [curves.at(f"{lens}/{name}", tracked(pairs, kind)) for lens in curves.lenses]
 
-    best_ranks = np.array([ranks.min(1) for ranks in under_each_lens("rank", "fail")])
+    # Point 0 is the last token's embedding, which has not met the subject and so recalls nothing.
+    start = int(suppressed)
+    best_ranks = np.array([ranks[:, start:].min(1) for ranks in under_each_lens("rank", "fail")])
     if not suppressed:
         return (best_ranks > max(TOPS)).all(0) * under_each_lens("prob", "suc")[0][:, -1]
     fail_loses, suc_loses = (
-        np.array([curve.max(1) - curve[:, -1] for curve in under_each_lens("prob", kind)])
+        np.array([probs[:, 1:].max(1) - probs[:, -1] for probs in under_each_lens("prob", kind)])
         for kind in ("fail", "suc")
     )
     return (best_ranks == 1).any(0) * (fail_loses - 2 * suc_loses).min(0)

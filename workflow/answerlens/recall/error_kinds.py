@@ -1,51 +1,67 @@
 """Kinds of error by popularity: Table 1, and the association within templates."""
 
-import json
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
 from scipy.stats import MonteCarloMethod, chi2_contingency
 
 from answerlens.errors import InputError, TooLittleData
+from answerlens.files import read_yaml
+from answerlens.grading.codes import base_language
+from answerlens.grading.grader import load_grader
+from answerlens.grading.languages import Word
 from answerlens.grading.literal import first_mention, fold
+from answerlens.grading.texts import Text
 from answerlens.recall.association import comparable_strata, count_cases, cramers_v
+from answerlens.shipped import RESOURCES
 from answerlens.spreadsheets import read_spreadsheet
 from answerlens.tables import or_note
 from answerlens.validation import unknown
 
 CATEGORIES = ["incorrect", "uncertain", "irrelevant"]
 ERRORS_PER_BIN = 50
-HEDGES = (
-    *("unknown", "unclear", "uncertain", "not known", "not clear", "not sure", "not specified"),
-    *("not mentioned", "not available", "not possible", "not certain", "don't know", "do not know"),
-    *("hard to say", "difficult to", "impossible to", "no information", "a mystery", "depends"),
-)
-# A name after one of these is part of a description, as in "a port in Africa".
-DESCRIBING = ("a", "an", "one", "in", "near", "for")
-FIRST_SENTENCE = re.compile(r"(?:[^\n.!?]|(?<=\b\w)\.|\.(?=\w))*")
+HEDGES = read_yaml(RESOURCES / "hedges.yaml")
 
 
-def categorize(generation: str, prompt: str, others: Sequence[str]) -> str:
-    """The kind of a wrong answer, from its first sentence. `others` are the relation's other
-    objects. Where they are proper names, any new proper name is an entity of the right kind too."""
-    sentence = FIRST_SENTENCE.findall(generation.strip())[0]
-    if first_mention(sentence, HEDGES):
-        return "uncertain"
-    if (other := first_mention(sentence, others)) and not first_mention(prompt, [other.name]):
-        return "incorrect"
-    if sum(name[:1].isupper() for name in others) <= len(others) / 2:
+def categorize(generation: str, prompt: str, objects: Sequence[str], language: str = "en") -> str:
+    """The kind of a wrong answer, from its first sentence. `objects` are all of the relation's.
+    Where they are proper names, a new name is an entity of the right kind too."""
+    grader = load_grader(language)
+    said = Text(generation, grader.language)
+    if not said.words:
         return "irrelevant"
-    for word in re.findall(r"\w+", sentence):
-        if word in DESCRIBING:
-            break
-        if word[0].isupper() and len(word) > 2 and word != "The" and word not in prompt:
-            return "incorrect"
-    return "irrelevant"
+    first = said.sentence(0)
+    sentence = said.span(0, first[-1])
+    if first_mention(sentence, HEDGES.get(base_language(language), [])):
+        return "uncertain"
+    named = _gives_name(said.words[: len(first)], Text(prompt, grader.language), objects)
+    other = named or grader.judge(prompt, sentence, objects).outcome == "correct"
+    return "incorrect" if other else "irrelevant"
 
 
-def sort_errors(answers: pd.DataFrame, popularity: pd.DataFrame, seed: int) -> pd.DataFrame:
+def _gives_name(words: Sequence[Word], prompt: Text, objects: Sequence[str]) -> bool:
+    """Whether a new name follows at most one new word with a meaning, as in "called Thebes". A
+    later name is part of a description, and so is a country or language unless one is asked for."""
+
+    def most_are(test: Callable[[str], bool]) -> bool:
+        return sum(map(test, objects)) > len(objects) / 2
+
+    def is_country_or_language(word: Word) -> bool:
+        return not prompt.language.known_names.isdisjoint(word.forms)
+
+    asked_for = most_are(lambda name: is_country_or_language(prompt.language.word(name)))
+    new = [word for word in words if not (word.stop or prompt.holds(word))]
+    return most_are(lambda name: name[:1].isupper()) and any(
+        asked_for if is_country_or_language(word) else not (word.is_generic or word.is_numeric)
+        for word in new[:2]
+        if word.capital
+    )
+
+
+def sort_errors(
+    answers: pd.DataFrame, popularity: pd.DataFrame, seed: int, language: str
+) -> pd.DataFrame:
     """One wrong query of each known fact, in random order, with those that a user labelled first.
     The rule sorts the rest. `answers` has a `category` where `apply_labels` gave one."""
     wrong = answers[(answers["known"] == 1) & (answers["outcome"] == "wrong")]
@@ -53,11 +69,11 @@ def sort_errors(answers: pd.DataFrame, popularity: pd.DataFrame, seed: int) -> p
         "labelled_by", ascending=False, kind="stable"
     )
     errors = wrong.drop_duplicates("fact").reset_index(names="row").merge(popularity)
-    objects = answers.groupby("relation")["object"].unique()
+    objects = answers.groupby("relation")["object"].agg(lambda names: sorted(set(names)))
     categories = [
-        error.category or categorize(error.generation, error.prompt, others)
+        error.category
+        or categorize(error.generation, error.prompt, objects[error.relation], language)
         for error in errors.itertuples()
-        for others in [sorted(set(objects[error.relation]) - set(json.loads(error.objects)))]
     ]
     return errors.assign(category=categories)
 
@@ -87,7 +103,7 @@ def error_counts(sample: pd.DataFrame, errors: pd.DataFrame, seed: int) -> pd.Da
     """Table 1, of the `sample`. `p` is from random tables with the same margins, which holds for
     small counts too. `within_template` compares `errors` only with those of their own template."""
     if sample.empty:
-        raise TooLittleData("No wrong query of a known fact has a subject of known popularity.")
+        raise TooLittleData("No fact with a correct and a wrong query has a known popularity.")
     counts = pd.crosstab([sample["bin_order"], sample["bin"]], sample["category"])
     table = counts.reindex(columns=CATEGORIES, fill_value=0).reset_index().drop(columns="bin_order")
     table = table.assign(errors=counts.sum(axis=1).to_numpy(), source=sample["source"].iloc[0])
@@ -109,11 +125,13 @@ def error_tables(
     answers: pd.DataFrame,
     popularity: pd.DataFrame,
     seed: int,
+    language: str = "en",
     labels: tuple[str | Path, str, list[str]] | None = None,
 ) -> dict[str, pd.DataFrame]:
     """`errors.tsv` and Table 1, by their file names. `labels` are `apply_labels`' arguments."""
     answers = answers.assign(category="", labelled_by="rule")
-    errors = sort_errors(apply_labels(answers, *labels) if labels else answers, popularity, seed)
+    answers = apply_labels(answers, *labels) if labels else answers
+    errors = sort_errors(answers, popularity, seed, language)
     sample = errors.groupby("bin").head(ERRORS_PER_BIN).sort_values(["bin_order", "row"])
     # The rule's labels of all the other errors would drown a user's.
     compared = sample if (errors["labelled_by"] == "user").any() else errors

@@ -8,9 +8,12 @@ from answerlens.intervals import mean_interval
 
 
 def _shares(answers: pd.DataFrame, popularity: pd.DataFrame) -> pd.DataFrame:
-    correct = answers.assign(correct=answers["outcome"] == "correct")
-    by_fact = correct.groupby(["fact", "relation", "subject"])["correct"]
-    facts = by_fact.agg(share="mean").reset_index().merge(popularity)
+    """Each fact of known popularity, with its `share` of correct queries and its `paper_share`."""
+    correct = answers.assign(
+        share=answers["outcome"] == "correct", paper_share=answers["paper_outcome"] == "correct"
+    )
+    by_fact = correct.groupby(["fact", "relation", "subject"])[["share", "paper_share"]]
+    facts = by_fact.mean().reset_index().merge(popularity)
     if facts.empty:
         raise TooLittleData("No subject's popularity is known.")
     return facts
@@ -33,9 +36,9 @@ def accuracy_by_popularity(
 def popularity_correlation(
     answers: pd.DataFrame, popularity: pd.DataFrame, seed: int
 ) -> pd.DataFrame:
-    """Spearman's, over Figure 9's facts, and again with ranks taken within each relation."""
-    facts, columns = _shares(answers, popularity), ["value", "share"]
-    if facts[columns].nunique().min() < 2:
+    """Spearman's, by the paper's grades, and by ours with ranks taken within each relation."""
+    facts = _shares(answers, popularity)
+    if facts[["value", "share"]].nunique().min() < 2:
         raise TooLittleData(
             "All facts are alike in popularity or in their share of correct queries."
         )
@@ -45,11 +48,11 @@ def popularity_correlation(
         return (xy - x * y) / np.sqrt((xx - x * x) * (yy - y * y))
 
     row = {"source": facts["source"].iloc[0], "facts": len(facts)}
-    for name, groups in [
-        ("correlation", 0 * facts["share"]),
-        ("within_relation", facts["relation"]),
+    for name, share, groups in [
+        ("correlation", "paper_share", 0 * facts["share"]),
+        ("within_relation", "share", facts["relation"]),
     ]:
-        ranks = facts[columns].groupby(groups).rank(pct=True)
+        ranks = facts[["value", share]].groupby(groups).rank(pct=True)
         x, y = (ranks - ranks.groupby(groups).transform("mean")).to_numpy().T
         moments = np.column_stack([x, y, x * x, y * y, x * y])
         row |= mean_interval(moments, facts["subject"], seed, pearson).named(name)

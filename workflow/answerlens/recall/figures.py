@@ -46,7 +46,7 @@ def fig2_never_surfaces(figure: Figure, table: pd.DataFrame) -> None:
 
 def fig3_suppressed(figure: Figure, table: pd.DataFrame) -> None:
     def losses(curves: pd.DataFrame) -> str:
-        by_kind = curves.groupby("kind")["prob"]
+        by_kind = curves[curves["layer"] > 0].groupby("kind")["prob"]
         lost = by_kind.max() - by_kind.last()
         return f"From its peak Fail. loses {lost['fail']:.2f}, Suc. {lost['suc']:.2f}"
 
@@ -149,9 +149,9 @@ def fig8_mixing(figure: Figure, table: pd.DataFrame) -> None:
     axes = style.panels(figure, 1, 1, 3.2)[0, 0]
     blend = LinearSegmentedColormap.from_list("", [KINDS["hal"][1], "#bbbbbb", KINDS["suc"][1]])
     for share, own in table.groupby("share"):
-        axes.plot(
-            own["layer"], own["mean"], color=blend(float(share)), label=f"{share:.0%} correct"
-        )
+        dash, source = {0: ("-", "Hal."), 1: ("-", "Suc.")}.get(share, (":", "a blend"))
+        label = f"{share:.0%} correct ({source})"
+        axes.plot(own["layer"], own["mean"], dash, color=blend(float(share)), label=label)
     axes.set(xlabel="Layer", ylabel=f"Mean probability, {table['lens'].iloc[0]} lens")
     style.whole_ticks(axes)
     style.title(figure, table, f"the output token in {_relation_labels(table, ' ').iloc[0]}")

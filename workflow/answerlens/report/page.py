@@ -169,7 +169,7 @@ def _left_out(
                 table[table["relation"] == "all"],
                 "labels_differ",
                 "{model}: the paper's plain rule grades {labels_differ} of {queries} queries "
-                "otherwise. Its labels are used only in the rows named “paper”.",
+                "otherwise. Its labels are used only under the paper's protocol.",
             )
     for name, table in [*tables.items(), *((path.name, table) for path, table in figures.items())]:
         each(table, "note", "{model}, " + name + ": {note}")

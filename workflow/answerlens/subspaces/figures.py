@@ -100,6 +100,7 @@ def fig6_distributions(figure: Figure, table: pd.DataFrame) -> None:
                 axes.axvline(own[column].mean(), color=colour, ls=":", lw=1)
             axes.set_title(f"{variant}, {labels} labels")
         row[0].set_ylabel("Questions")
+        row[0].locator_params(axis="y", integer=True)
     for axes in grid[-1]:
         axes.set_xlabel("Mean cosine over answers and layers")
     style.title(figure, table, f"similarity in {count} questions, with dotted means", "shuffles")

@@ -10,6 +10,7 @@ from answerlens.errors import TooLittleData
 from answerlens.intervals import auroc_interval, mean_interval
 from answerlens.recall.detection.protocols import PROTOCOLS, choose_queries, splits
 from answerlens.recall.detection.rivals import DETECTORS, Observed, held_out_scores
+from answerlens.recall.pairs import with_paper_labels
 from answerlens.tables import labelled
 
 COLUMNS = ["detector", "features", "accuracy", "auroc"]
@@ -26,7 +27,8 @@ class Trial:
 
     @classmethod
     def run(cls, observed: Observed, queries: str, protocol: str, seed: int) -> Trial:
-        chosen = choose_queries(observed.answers, queries, seed)
+        answers = with_paper_labels(observed.answers) if protocol == "paper" else observed.answers
+        chosen = choose_queries(answers, queries, seed)
         folds = splits(chosen, protocol, seed)
         tested = pd.concat(chosen.iloc[test].assign(fold=at) for at, (_, test) in enumerate(folds))
         return cls(
