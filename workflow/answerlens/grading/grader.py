@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache, partial
 from typing import Literal, NamedTuple
 
-from answerlens.grading import doubts
+from answerlens.grading import doubts, lists
 from answerlens.grading.codes import base_language
+from answerlens.grading.gold import Gold
 from answerlens.grading.languages import load_language
-from answerlens.grading.matching import Gold, Match, find_matches
+from answerlens.grading.matching import Match, find_matches
 from answerlens.grading.texts import Text
 
 _AROUND = str.maketrans(dict.fromkeys("()\"'“”.,", " "))
@@ -40,7 +41,7 @@ class Grader:
             for name in gold
             for parsed in [self._gold(name)]
             for match in find_matches(asked, said, parsed)
-            if not doubts.is_common_word(asked, said, parsed, match)
+            if not doubts.is_homonym(asked, said, parsed, match)
         ]
         for name in gold:  # a symbol, such as "*", has no words
             if not self._gold(name).words and name.strip() in answer.translate(_AROUND).split():
@@ -60,48 +61,16 @@ class Grader:
     def _doubt(
         self, question: Text, answer: Text, gold: Gold, match: Match, right: Sequence[Match]
     ) -> str:
+        is_negated = partial(doubts.is_negated, question, answer, negations=self._negations)
         if doubts.is_in_longer_name(question, answer, gold, match):
             return "longer name"
-        if doubts.is_negated(question, answer, match, self._negations):
+        if is_negated(match):
             return "negation"
-        if doubts.is_guess(answer, match, right):
+        if lists.is_guess(question, answer, match, right):
             return "choice"
-        if others := _other_options(question, gold):
-            return "" if self._is_chosen(question, answer, match, others) else "choice"
-        return "repeat" if doubts.repeats_question(question, answer, match) else ""
-
-    def _is_chosen(self, question: Text, answer: Text, match: Match, others: set[str]) -> bool:
-        """Of a question's options, the answer chooses the first that it names alone and affirms."""
-        ands = self.language.ands
-        for at in range(match.first):
-            paired = answer.is_any(at - 1, ands) or answer.is_any(at + 1, ands)
-            if not (others.isdisjoint(answer.words[at].forms) or paired):
-                other = Match(at, at, True)
-                listed = doubts.listed_with(answer, other)[1]
-                if not (listed or doubts.is_negated(question, answer, other, self._negations)):
-                    return False
-        return not any(
-            answer.is_any(edge + step, ands)
-            and 0 <= edge + 2 * step < len(answer)
-            and not others.isdisjoint(answer.words[edge + 2 * step].forms)
-            for edge, step in ((match.first, -1), (match.last, 1))
-        )
-
-
-def _other_options(question: Text, gold: Gold) -> set[str]:
-    """Where the question offers the gold answer as a choice, the words of the other options."""
-    if not question.has_any(question.language.ors):
-        return set()
-    return {
-        form
-        for match in find_matches(question, question, gold)
-        for items, has_or in [doubts.listed_with(question, match)]
-        if has_or
-        for item in items
-        for word in question.words[item.first : item.last + 1]
-        if not gold.holds(word)
-        for form in word.forms
-    }
+        if others := lists.other_options(question, gold):
+            return "" if lists.is_chosen(answer, match, others, is_negated) else "choice"
+        return "repeat" if doubts.repeats_question(question, answer, gold, match) else ""
 
 
 @cache

@@ -46,6 +46,7 @@ class Word(NamedTuple):
     weight: float = 3  # how rare it is: about 1 for "world", 2 for "river" and 3 for "rust"
     number: Decimal | None = None
     month: bool = False
+    begins_number: bool = False
 
     @property
     def is_numeric(self) -> bool:
@@ -65,7 +66,7 @@ class Word(NamedTuple):
 
     @property
     def is_unknown(self) -> bool:
-        return not (self.capital or self.common or self.proper) and self.weight > 4
+        return not (self.common or self.proper) and self.weight > 4
 
     @property
     def is_generic(self) -> bool:
@@ -81,7 +82,16 @@ class Word(NamedTuple):
 def number_word(text: str, value: Decimal, *forms: str, stop: bool = False) -> Word:
     digits = f"{value.normalize():f}"
     spellings = frozenset([digits, *forms])
-    return Word(text, lower(text), plain(text), spellings, text in ROMAN, stop, number=value)
+    return Word(
+        text,
+        lower(text),
+        plain(text),
+        spellings,
+        text in ROMAN,
+        stop,
+        number=value,
+        begins_number=True,
+    )
 
 
 def month_form(number: int | Decimal) -> str:
@@ -182,7 +192,7 @@ class Language:
         lemma, name = self._lemmas.get(small), self._lemmas.get(small.title(), "")
         proper, common = name[:1].isupper(), bool(lemma and lemma[0].islower())
         acronym = len(text) > 1 and text.isupper()
-        forms = {small}
+        forms = {bare}
         if capital and proper:
             forms.add(name)
         if lemma and not (acronym and len(text) < 4):
@@ -212,6 +222,7 @@ class Language:
             proper=proper,
             weight=max(0.2, -math.log10(self._frequencies.get(small, RAREST)) - 2),
             month=bool(month),
+            begins_number=bare in self.numbers.first_words or text in ROMAN,
         )
 
 

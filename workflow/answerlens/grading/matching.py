@@ -1,84 +1,51 @@
 """Where an answer names a gold answer, in whole or by a part that people accept."""
 
-import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-from answerlens.grading.languages import GENERIC_WEIGHT, LOOSE, Language, Word, given_names
-from answerlens.grading.spelling import is_unspaced
+from answerlens.grading.gold import Gold
+from answerlens.grading.languages import GENERIC_WEIGHT, Language, Word, given_names
 from answerlens.grading.texts import Text
 
 LONGEST_NAME = 4  # words; a longer gold answer is a phrase
 SHORT_ANSWER = 8  # words
-PHRASE_SHARE = 0.33  # of a phrase's words, weighted by their rarity
+PHRASE_SHARE = 0.25  # of a phrase's words, weighted by their rarity
 NAMES_SHARE = 0.5  # of a long title, or of several names
 TITLE_WEIGHT = 2.6  # "President" and "Senator" are commoner than this
+MODIFIER_WEIGHT = 2.3  # "killer" is rarer than this
 LONE_NAME_WEIGHT = 3.1  # "Napoleon" is rarer than this, and "George" is not
-_ASIDE = re.compile(r"(?<=\S) ?(\([^()]*\)|\[\d+\])")
 
 
 class Match(NamedTuple):
     first: int  # the answer's words
     last: int
-    whole: bool
+    whole: bool = True
 
-
-class Gold(Text):
-    """A gold answer, less any aside in brackets. `keys` are the places of the words that count, and
-    `core` those of a name that do more than say which one is meant."""
-
-    def __init__(self, text: str, language: Language) -> None:
-        super().__init__(_ASIDE.sub("", text), language)
-        places, words = range(len(self)), self.words
-        content = [at for at in places if self.is_content(at) or words[at].number is not None]
-        if content and words[content[0]].capital and words[content[-1]].capital:
-            content = [at for at in content if not words[at].is_particle]  # "da" in "da Vinci"
-        self.only_stop_words = not content
-        self.keys = content or [at for at in places if words[at].weight > 1] or list(places)
-        self.numeric = [at for at in self.keys if words[at].is_numeric]
-        self.is_proper = bool(content) and all(words[at].capital for at in content)
-        self.is_person = self.is_proper and words[content[0]].plain in given_names()
-        self.is_list = self.has_any(language.ands) or self.text.count(",") > 2
-        self.core = self._core() if self.is_proper and not self.is_list else self.keys
-        if self.is_proper or len(self.keys) == 1:
-            for at in self.keys:
-                strict = frozenset(form for form in words[at].forms if form[:1] != LOOSE)
-                words[at] = words[at]._replace(forms=strict)
-
-    def _core(self) -> list[int]:
-        """All but the end of "Paris, Texas", "Franz Ferdinand of Austria" or "Alan Autry Jr."."""
-        core = self.keys[:1]
-        for at in self.keys[1:]:
-            last_of_three = len(core) > 1 and at == self.keys[-1]
-            suffix = last_of_three and len(self.words[at].plain) <= 2
-            attached = len(core) > 1 and at > core[-1] + 1
-            if "," in self.gaps[at] or suffix or attached:
-                break
-            core.append(at)
-        return core
+    def overlaps(self, other: Match) -> bool:
+        return self.first <= other.last and other.first <= self.last
 
 
 def find_matches(question: Text, answer: Text, gold: Gold) -> list[Match]:
     """The whole mentions and then the partial ones, each from left to right."""
     if not gold.keys:
         return []
-    found = list(_respelled(answer, gold))
-    held = [at for at in gold.keys if answer.holds(gold.words[at])]
-    if not held:
-        return found
-    wanted = frozenset().union(*[gold.words[at].forms for at in held])
-    places = [at for at, word in enumerate(answer.words) if not wanted.isdisjoint(word.forms)]
-    if len(held) == len(gold.keys):
-        found = sorted({*found, *_whole(answer, gold, places)})
-    if len(gold.keys) == 1 or gold.only_stop_words or is_unspaced(gold.words[0].text):
+    held = [gold.words[at].forms for at in gold.keys if answer.holds(gold.words[at])]
+    wanted = frozenset().union(*held)
+    places = [
+        at
+        for at, word in enumerate(answer.words if held else ())
+        if not wanted.isdisjoint(word.forms)
+    ]
+    found = list(_whole(answer, gold, places)) if len(held) == len(gold.keys) else []
+    if not found:
+        found = list(_respelled(answer, gold))
+    if not (gold.has_parts and places):
         return found
     runs = [
-        run
-        for run in _runs(answer, places)
-        if not any(run[0] <= m.last and m.first <= run[-1] for m in found)
+        run for run in _runs(answer, places) if not any(map(Match(run[0], run[-1]).overlaps, found))
     ]
     if gold.is_proper and len(gold.core) <= LONGEST_NAME and not gold.is_list:
         parts = [run for run in runs if _is_part_of_name(answer, gold, run)]
@@ -118,8 +85,11 @@ def _respelled(answer: Text, gold: Gold) -> Iterator[Match]:
         )
         if glued := [(answer.words[at], rest) for at, rest in extra if rest]:
             is_mention = len(gold.letters) > 4 and all(
-                word.is_unknown and len(rest) > 1 and answer.language.word(rest).weight < 2
+                word.is_unknown
+                and len(rest) > 1
+                and (part.stop if word.capital else part.weight < 2)
                 for word, rest in glued
+                for part in [answer.language.word(rest)]
             )
         else:
             stops = (
@@ -164,20 +134,28 @@ def _may_stand_for(one: Word, other: Word) -> bool:
     return len(set(short) ^ set(long)) <= 3 and SequenceMatcher(None, short, long).ratio() >= 0.8
 
 
+def _is_title(word: Word, language: Language) -> bool:
+    is_name = word.plain in given_names() or language.qualifies(word)
+    return word.common and word.weight < TITLE_WEIGHT and not is_name
+
+
 def _substitutes(answer: Text, gold: Gold, run: Sequence[int], names: bool) -> bool:
     """Whether the answer has a word of its own just where the gold answer has another."""
     has, lacks = _split(answer, gold, run)
-
-    may_have_title = gold.is_person or gold.words[has[0]].plain in given_names()
+    first = gold.words[gold.keys[0]]
+    may_have_title = gold.is_person or first.proper or gold.words[has[0]].plain in given_names()
 
     def is_rival(at: int) -> bool:
         word = answer.words[at]
         if not names:
             # In prose, a common word beside half of a term is mostly just the sentence going on.
-            alone = len(has) == 1 and len(answer) > SHORT_ANSWER and not gold.numeric
-            return not word.stop and not (alone and word.weight < GENERIC_WEIGHT)
-        title = word.common and word.weight < TITLE_WEIGHT and word.plain not in given_names()
-        return answer.is_name(at) and not (title and at < run[0] and may_have_title)
+            in_prose = len(has) == 1 and len(answer) > SHORT_ANSWER and not gold.numeric
+            least = (MODIFIER_WEIGHT if at < run[0] else GENERIC_WEIGHT) if in_prose else 0
+            return not word.stop and word.weight > least
+        titled = (
+            at < run[0] and may_have_title and _is_title(answer.words[run[0] - 1], gold.language)
+        )
+        return not titled and answer.is_name(at)
 
     beside = answer.name_beside if names else answer.word_beside
     sides = (
@@ -198,7 +176,8 @@ def _is_part_of_name(answer: Text, gold: Gold, run: Sequence[int]) -> bool:
     """A surname, or a name without its generic word: "the Pacific"."""
     has, lacks = _split(answer, gold, run)
     language, said = gold.language, [answer.words[at] for at in run]
-    if any(at in gold.numeric and at in gold.core for at in lacks):
+    numbered = any(answer.words[at].is_numeric for at in answer.word_beside(run[-1], 1))
+    if any(at in gold.numeric and (numbered or at in gold.core) for at in lacks):
         return False
     letter = len(gold.words[gold.core[-1]].text) == 1  # "a vitamin" is not "vitamin A"
     if letter and not any(word.capital and len(word.text) == 1 for word in said[1:]):
@@ -209,18 +188,8 @@ def _is_part_of_name(answer: Text, gold: Gold, run: Sequence[int]) -> bool:
         return False
     missing = [at for at in lacks if at in gold.core]
     has = [at for at in has if at in gold.core]
-    if not (missing and has):  # "Paris" will do for "Paris, Texas", and "Paris, France" will not
-        after = run[-1] + 1
-        linked = (
-            after < len(answer) - 1 and answer.words[after].stop and gold.holds(answer.words[after])
-        )
-        other = (
-            answer.is_name(after + 1)
-            if linked
-            else answer.gaps[after] == ", " and after < len(answer) and answer.is_name(after)
-        )
-        narrowed = any(answer.holds(gold.words[at]) for at in gold.keys if at not in gold.core)
-        return bool(has) and not (lacks and other and not gold.is_person and not narrowed)
+    if not (missing and has):
+        return bool(has) and not (lacks and _is_namesake(answer, gold, run[-1] + 1))
     beside = [*answer.name_beside(run[0], -1), *answer.name_beside(run[-1], 1)]
     missing = [
         at
@@ -241,6 +210,16 @@ def _is_part_of_name(answer: Text, gold: Gold, run: Sequence[int]) -> bool:
     return has == gold.core[:1] and kept[0].weight > LONE_NAME_WEIGHT
 
 
+def _is_namesake(answer: Text, gold: Gold, after: int) -> bool:
+    """ "Paris" will do for "Paris, Texas", and "Paris, France" will not."""
+    rest = (gold.words[at] for at in gold.keys if at not in gold.core)
+    if gold.is_person or after == len(answer) or any(map(answer.holds, rest)):
+        return False
+    if answer.words[after].stop and gold.holds(answer.words[after]):  # the same "of"
+        return after + 1 < len(answer) and answer.is_name(after + 1)
+    return answer.gaps[after] == ", " and answer.is_name(after)
+
+
 def _is_quantity(question: Text, answer: Text, gold: Gold, run: Sequence[int]) -> bool:
     """A date in any order or by its year alone, or a number with or without its unit."""
     has, lacks = _split(answer, gold, run)
@@ -250,11 +229,11 @@ def _is_quantity(question: Text, answer: Text, gold: Gold, run: Sequence[int]) -
         named = any(word.capital and not word.is_initials for word in unsaid)
         return not (named or _substitutes(answer, gold, run, names=False))
     is_date = any(gold.words[at].month for at in gold.numeric)
-    years = [at for at in gold.numeric if gold.words[at].is_year]
+    years = [at for at in gold.numeric if (gold.words[at].number or 0) > 31]
     given = years == missing and all(question.holds(gold.words[at]) for at in years)
     if not (is_date and (given or any(at in has for at in years))):
         return False
-    near = range(max(0, run[0] - 2), min(len(answer), run[-1] + 2))
+    near = range(max(0, run[0] - 3), min(len(answer), run[-1] + 2))
     return not any(answer.words[at].is_numeric for at in near if at not in run)
 
 
@@ -267,9 +246,8 @@ def _phrase(question: Text, answer: Text, gold: Gold, runs: Sequence[list[int]])
     if not has or any(at not in has for at in gold.numeric if gold.words[at].is_year):
         return []
     share = _weight([gold.words[at] for at in new if at in has])
-    if share < (NAMES_SHARE if gold.is_proper else PHRASE_SHARE) * _weight(
-        [gold.words[at] for at in new]
-    ):
+    least = NAMES_SHARE if gold.is_proper else PHRASE_SHARE
+    if share < least * _weight([gold.words[at] for at in new]):
         return []
     return [max(runs, key=lambda run: sum(not question.holds(answer.words[at]) for at in run))]
 

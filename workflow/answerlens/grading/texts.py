@@ -4,7 +4,14 @@ import re
 from decimal import Decimal
 from functools import cached_property
 
-from answerlens.grading.languages import Language, Word, given_names, month_form, number_word
+from answerlens.grading.languages import (
+    GENERIC_WEIGHT,
+    Language,
+    Word,
+    given_names,
+    month_form,
+    number_word,
+)
 from answerlens.grading.numbers import ROMAN
 from answerlens.grading.spelling import NUMERIC_DATE
 
@@ -23,14 +30,8 @@ class Text:
         parts = language.split(text)
         self.words: list[Word] = list(map(language.word, parts[1::2]))
         self.gaps: list[str] = parts[::2]
-        spelled = language.numbers.first_words
-        starts = [
-            at
-            for at, word in enumerate(self.words)
-            if word.number is not None or word.plain in spelled or word.text in ROMAN
-        ]
-        shift = 0
-        done = -1
+        starts = [at for at, word in enumerate(self.words) if word.begins_number]
+        shift, done = 0, -1  # words that join into a number move those after them
         for at in starts:
             if at + shift > done:
                 before = len(self.words)
@@ -99,6 +100,10 @@ class Text:
         start = len("".join([*self.gaps[: first + 1], *[w.text for w in self.words[:first]]]))
         return start, start + len(self.span(first, last))
 
+    def is_decade(self, at: int) -> bool:
+        plural = self.gaps[at + 1] in ("", "'", "’") and self.is_any(at + 1, {"s"})
+        return self.words[at].is_year and plural
+
     def holds(self, word: Word) -> bool:
         return not self.forms.isdisjoint(word.forms)
 
@@ -148,7 +153,12 @@ class Text:
         if not word.capital and self.has_capitals:
             return False
         given = word.proper and word.plain in given_names()
-        return given or not word.common or self.language.qualifies(word)
+        return (
+            given
+            or not word.common
+            or (word.weight > GENERIC_WEIGHT and word.capital)
+            or self.language.qualifies(word)
+        )
 
     def word_beside(self, at: int, step: int) -> list[int]:
         """The next word on that side (-1 or 1), if no punctuation parts them."""
