@@ -47,7 +47,7 @@ def take_cards(count: int) -> None:
         return
     import fcntl
 
-    taken = []
+    taken: list[str] = []
     for path in sorted(Path(folder).iterdir()):
         if len(taken) < count:
             with suppress(BlockingIOError):

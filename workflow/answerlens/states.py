@@ -8,7 +8,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from answerlens.errors import InputError
 from answerlens.hdf5 import open_hdf5, writing_hdf5
 
 
@@ -25,8 +24,7 @@ def writing_states(
     path: str | Path, points: int, width: int, attributes: Mapping[str, str]
 ) -> Iterator[Callable[[States], None]]:
     """Yields a function that appends a batch. `attributes` include the model's `precision`."""
-    precision = attributes["precision"]
-    number = "float16" if precision == "float16" else "float32"
+    number = "float16" if attributes["precision"] == "float16" else "float32"
     layout = {
         "residual": ((points, width), number, 1),
         "output": ((width,), number, 16),
@@ -42,12 +40,6 @@ def writing_states(
         }
 
         def append(states: States) -> None:
-            # The stream is a running sum, so an overflow at any point reaches the output.
-            if not np.isfinite(states.output).all():
-                raise InputError(
-                    f"Model {attributes['model']} overflows in {precision}. "
-                    "Set its `dtype` to bfloat16 or float32."
-                )
             start = len(datasets["row"])
             for name, dataset in datasets.items():
                 dataset.resize(start + len(states.row), axis=0)

@@ -148,7 +148,8 @@ def _query[Found](
     """The items that `read` finds in each answer of the Action API, which may come in parts."""
     usual = {"action": "query", "maxlag": "5", "format": "json", "formatversion": "2"}
     for batch in _batches(titles):
-        params, rest = usual | asked | {"titles": "|".join(map(_as_sent, batch))}, {}
+        params = usual | asked | {"titles": "|".join(map(_as_sent, batch))}
+        rest: dict[str, str] | None = {}
         while rest is not None:
             answer = wikimedia.get(url, params | rest)
             try:

@@ -63,7 +63,7 @@ def by_file(subjects: Sequence[str], path: str | Path) -> pd.DataFrame:
         if text.lower() not in _MISSING:
             if not subject:
                 raise InputError(f"{place}: the subject is empty.")
-            count = _count(text, place)
+            count = _count(text, str(place))
             if views.setdefault(subject, count) != count:
                 raise InputError(f"{place}: {subject} was listed before, with other views.")
     loosely = {fold(subject): count for subject, count in views.items()}
