@@ -90,7 +90,7 @@ def _prompts(
     for framed, names in models.items():
         yield f"  The first prompts, for {', '.join(names)}:"
         for text, note in zip(framed, notes, strict=True):
-            yield f"    | {_printable(text)}▌  ({_printable(note)})"
+            yield f"    | {_printable(text)}▌  ({_printable(note)})" + "\n" * ("\n" in text)
 
 
 def _framed(
