@@ -1,5 +1,6 @@
 import functools
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,15 @@ settings.load_profile("quick")
 # Tiny models gain nothing from threads, and the test workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # for jobs, whose threads Snakemake sets
+
+
+def refuse_services(event, arguments):
+    """A test that forgets its own server would call the default one."""
+    if event == "socket.getaddrinfo" and str(arguments[0]).endswith(("openai.com", "edia.org")):
+        pytest.fail(f"A test may not call {arguments[0]}.")
+
+
+sys.addaudithook(refuse_services)
 
 
 @pytest.hookimpl(wrapper=True)

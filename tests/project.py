@@ -59,17 +59,19 @@ class Project:
     def __init__(self, folder, config, python=sys.executable, root=ROOT):
         self.folder, self.python, self.root = folder, python, root
         self.config = {"run": "mine", "device": "cpu", **config}
-        self.results = folder / "results" / self.config["run"]
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "facts.json").write_text(json.dumps(some_facts()))
         questions = SAMPLE_QUESTIONS.read_text().replace("(2) ", f"(2) {MARKUP} ")
         (folder / "questions.jsonl").write_text(questions)
 
+    @property
+    def results(self):
+        return self.folder / "results" / self.config["run"]
+
     def copy(self, folder):
         """With its timestamps and Snakemake's records."""
         other = copy.deepcopy(self)
         other.folder = shutil.copytree(self.folder, folder)
-        other.results = folder / self.results.relative_to(self.folder)
         return other
 
     def command(self, *arguments, cores=2):

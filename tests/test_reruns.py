@@ -65,7 +65,7 @@ def test_a_new_model_leaves_the_others_jobs_alone(copied):
     "keys, value, expected",
     [
         ("subspaces prompt", "Q: {question} A: {answer}", {"dump_states"}),
-        ("models tiny revision", "other", MODEL_RULES),
+        ("models tiny dtype", "bfloat16", MODEL_RULES),
         ("models tiny batch_tokens", 100, set()),
         (
             "recall grading",

@@ -85,7 +85,7 @@ def test_the_detector_refuses_another_model_under_the_same_name(copied, taught_f
     other = tiny.teach(shutil.copytree(taught_folder, tmp_path / "other"), ["Other words."], 3)
     record = copied.results / "models/tiny/checkpoint.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | {"folder": str(other)}))
-    with pytest.raises(InputError, match="The detector is refused"):
+    with pytest.raises(InputError, match="not the weights that made the results"):
         answerlens.detect(copied.results, "The capital city of Peru is")
 
 
@@ -112,3 +112,21 @@ print(psutil.Process().memory_info().rss - before)
 """
     kept = subprocess.check_output([sys.executable, "-c", code, finished.results], text=True)
     assert int(kept) < 2**27
+
+
+def test_files_from_different_settings_are_never_mixed(copied, tmp_path):
+    opened_before = answerlens.open_run(copied.results)
+    copied.config["seed"] = 1
+    copied.run("recall/tiny/pairs.tsv")
+    run = answerlens.open_run(copied.results)
+    assert len(run.answers("recall")) == len(run.table("recall/queries.tsv"))
+    for call in [
+        run.curves,
+        lambda: run.detect("The capital city of Peru is"),
+        lambda: run.table("recall/tables/table2_ranks.tsv"),
+        lambda: opened_before.answers("recall"),
+    ]:
+        with pytest.raises(InputError, match="only partly up to date"):
+            call()
+    with pytest.raises(SystemExit, match="only partly up to date"):
+        cli.main(["plot", str(copied.results), "--out", str(tmp_path / "figures")])

@@ -11,9 +11,11 @@ from matplotlib.figure import Figure
 from answerlens import style
 from answerlens.catalogue import COMPARISONS, FIGURES
 from answerlens.errors import InputError
-from answerlens.files import writing
+from answerlens.files import read_json, writing
+from answerlens.planning.provenance import Provenance
 from answerlens.recall import figures as recall_figures
 from answerlens.recall.detection import figures as detection_figures
+from answerlens.settings import load_settings
 from answerlens.subspaces import figures as subspaces_figures
 from answerlens.tables import read_table
 from answerlens.validation import unknown
@@ -82,7 +84,26 @@ def redraw(
     ]
     if not chosen:
         raise InputError(unknown("figure", str(figure), [path.stem for _, path in found]))
-    for name, path in chosen:
+    for name, path in _current(run, chosen):
         target = (out or run) / path.relative_to(run).with_suffix(f".{suffix}")
         plot(name, path, target, width)
         yield str(target)
+
+
+def _current(run: Path, tables: list[tuple[str, Path]]) -> list[tuple[str, Path]]:
+    """Without the tables that models have left behind when they were taken out of a study. Raises
+    InputError if any other was made with settings that are no longer the run's."""
+    if not (run / "settings.json").exists():  # the tables were copied out of their run
+        return tables
+    recorded, provenance = read_json(run / "settings.json"), Provenance(run)
+    models_of = load_settings(recorded, str(run / "settings.json")).models_of
+
+    def is_wanted(study: str, whose: str) -> bool:
+        return whose in models_of(study) or (whose == "compare" and bool(models_of(study)))
+
+    wanted = [
+        (study, path) for study, path in tables if is_wanted(study, path.parent.name)
+    ] or tables
+    for _, path in wanted:
+        provenance.require_current(path, recorded)
+    return wanted

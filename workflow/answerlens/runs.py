@@ -10,6 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from answerlens.errors import InputError
+from answerlens.files import read_json
+from answerlens.hub.models import model_files
+from answerlens.planning.provenance import Provenance
 from answerlens.recall.measurements import Measurements
 from answerlens.settings import read_settings
 from answerlens.states import States, reading_states
@@ -42,6 +45,7 @@ class Run:
                 f"{folder}: no settings.json. Name a run's folder, as in results/demo."
             )
         self.folder, self.settings = folder, read_settings(folder / "settings.json")
+        self._recorded = read_json(folder / "settings.json")
         self._chosen = model
         self._loaded: dict[str, LiveModel] = {}
 
@@ -72,6 +76,8 @@ class Run:
         shards = [
             self._file(f"{folder}/{n}.h5") for n in range(getattr(self.settings, study).shards)
         ]
+        if (self.folder / folder / "after_grading.h5").exists():
+            shards.append(self._file(f"{folder}/after_grading.h5"))
         with reading_states(shards) as stored:
             places = pd.DataFrame(sorted(stored.places), columns=["row", "step"])
             return stored.read(*_of_rows(places, rows).to_numpy().T)
@@ -88,6 +94,8 @@ class Run:
 
     def compute_curves(self, prompts: Texts) -> pd.DataFrame:
         """As `curves`, for the first token that the model generates after each prompt."""
+        if lens := self.settings.models[self.model("recall")].lens_folder:
+            self._file(f"models/{self.model('recall')}/{lens}/params.pt")
         answers, curves = self._live("recall").answer(_listed(prompts))
         table = curves.by_layer(curves.index.to_frame(index=False))
         return table.join(answers[["prompt", "answer", "token_text"]], on="row")
@@ -107,6 +115,7 @@ class Run:
         from answerlens.recall.detection.detector import Detector
 
         about = self._file(f"recall/{self.model('recall')}/detector/about.json")
+        self._file(f"recall/{self.model('recall')}/detector/trees.txt")
         detector = Detector.load(about.parent)
         self._live("recall").present_to(detector)
         return detector
@@ -117,7 +126,11 @@ class Run:
             from answerlens.live import LiveModel
 
             folder = self._file(f"models/{name}/checkpoint.json").parent
-            self._loaded[study] = LiveModel(self.settings, name, study, folder)
+            live = LiveModel(self.settings, name, study, folder)
+            if live.checkpoint.revision == "local":
+                weights = model_files(Path(live.checkpoint.folder))
+                Provenance(self.folder).require_weights(name, weights)
+            self._loaded[study] = live
         return self._loaded[study]
 
     def _file(self, path: str) -> Path:
@@ -125,6 +138,7 @@ class Run:
             raise InputError(
                 f"{self.folder / path}: no such file. Check the path, or run the workflow."
             )
+        Provenance(self.folder).require_current(self.folder / path, self._recorded)
         return self.folder / path
 
 

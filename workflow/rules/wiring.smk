@@ -1,17 +1,19 @@
 # The settings, and the paths and resources that several rules share.
 
-import hashlib
 import re
 import time
 from contextlib import contextmanager
+from functools import cache
 
 from snakemake.exceptions import WorkflowError
 
 from answerlens import catalogue, inputs
 from answerlens.errors import InputError
-from answerlens.recall.relations import read_aliases, read_templates
+from answerlens.hub import models as hub
+from answerlens.planning import reruns
+from answerlens.recall.relations import read_aliases
 from answerlens.settings import NAME, load_settings
-from answerlens.shipped import SAMPLE_FACTS, SAMPLE_QUESTIONS, SAMPLE_REPLIES
+from answerlens.shipped import SAMPLE_REPLIES
 
 
 @contextmanager
@@ -27,11 +29,11 @@ with explained():
     SETTINGS = load_settings(config, ", ".join(CONFIG_FILES) or "config/config.yaml")
     SUBSPACES, RECALL = SETTINGS.subspaces, SETTINGS.recall
     inputs.require_own_files(SETTINGS)
-    TEMPLATES = RECALL and read_templates(RECALL.templates)
     ALIASES = RECALL and read_aliases(RECALL.aliases)
 
 OUT = SETTINGS.folder
 STARTED = time.time()
+reruns.plan_by_provenance(workflow, SETTINGS)
 
 
 def one_of(names):
@@ -53,12 +55,7 @@ def results(study, required=False):
 
 
 def data_files(names):
-    """The sample is no input, as a reinstall would make it look new: see `sample_hash`."""
     return inputs.data_files(SETTINGS, names)
-
-
-def sample_hash(names, file):
-    return hashlib.sha256(file.read_bytes()).hexdigest() if "sample" in names else ""
 
 
 def states(path):
@@ -73,10 +70,9 @@ def shards(study, folder, suffix):
 def model_files(wildcards):
     """The record of what was fetched. A folder's own files count too, as they can change."""
     folder = Path(SETTINGS.models[wildcards.model].source)
-    weights = sorted(path for path in folder.glob("*") if path.is_file())
     return {
         "checkpoint": str(OUT / f"models/{wildcards.model}/checkpoint.json"),
-        "weights": weights,
+        "weights": hub.model_files(folder),
     }
 
 
@@ -84,8 +80,9 @@ def model_options(study=None):
     return lambda wildcards: SETTINGS.loading(wildcards.model, study)
 
 
+@cache
 def device_of(model):
-    return SETTINGS.device
+    return reruns.device_so_far(SETTINGS, model)
 
 
 def lens_files(wildcards):

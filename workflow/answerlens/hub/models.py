@@ -106,6 +106,12 @@ def restore(checkpoint: Checkpoint) -> Checkpoint:
     return fetch_model(checkpoint.source, checkpoint.revision, str(folder.parents[2]))
 
 
+def model_files(folder: Path) -> list[Path]:
+    """Those that loading reads, without a README or a trainer's state. None for a hub id."""
+    names = [path.name for path in folder.glob("*") if path.is_file()]
+    return [folder / name for name in _matching(names, *SMALL_FILES) + _weights(names)]
+
+
 def cache_folder(cache: str | None) -> Path:
     return Path(cache or hf_constants.HF_HUB_CACHE)
 

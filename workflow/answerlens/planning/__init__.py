@@ -1,0 +1,1 @@
+"""What a run has to do, and the record of what made each of its results."""
