@@ -81,6 +81,11 @@ def test_it_needs_no_torch():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "correct False\n"
 
 
+def test_a_language_with_no_listed_negations_says_so():
+    with pytest.warns(UserWarning, match="No negations are listed for 'tl'"):
+        assert grade("", "Sa Maynila.", ["Maynila"], "tl") == "correct"
+
+
 def test_bad_arguments_are_explained():
     with pytest.raises(ValueError, match=r"'klingon' is not supported.* fr, "):
         grade("", "a", ["a"], "klingon")

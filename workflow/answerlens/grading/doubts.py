@@ -140,18 +140,19 @@ def _goes_on_alike(question: Text, asked: int, answer: Text, at: int, step: int)
     return False
 
 
-def is_negated(question: Text, answer: Text, match: Match, negations: Sequence[list[str]]) -> bool:
-    """A negation reaches to the end of its clause, and back to a subject just before it."""
+def is_negated(
+    question: Text, answer: Text, gold: Gold, negations: Sequence[list[str]], match: Match
+) -> bool:
+    """A negation reaches to the end of its clause, and back to a subject just before it. One that
+    the question or the gold answer has too does not count."""
 
     def negation_at(at: int) -> bool:
-        return any(
-            answer.says(at, words) and not question.has_any({words[0]}) for words in negations
-        )
+        return any(answer.says(at, words) for words in negations)
 
     def breaks(at: int) -> bool:
         return answer.begins_sentence(at) or bool(_ENDS_CLAUSE.search(answer.gaps[at]))
 
-    said = set(answer.lowered)
+    said = set(answer.lowered).difference(question.lowered, gold.lowered)
     negations = [words for words in negations if words[0] in said]
     if not negations:
         return False

@@ -1,6 +1,7 @@
 """A gold answer: which of its words count, and whether it is a name."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 
 from answerlens.grading.languages import LOOSE, Language, given_names
@@ -30,13 +31,12 @@ class Gold(Text):
         spelled = all(word.text[0].isalnum() and not is_unspaced(word.text) for word in words)
         self.has_parts = len(content) > 1 and spelled
         self.core = self._core() if self.is_proper and not self.is_list else self.keys
-        if self.is_proper or len(self.keys) == 1:
-            for at in self.keys:
-                strict = frozenset(form for form in words[at].forms if form[:1] != LOOSE)
-                words[at] = words[at]._replace(forms=strict)
-
-        for at in self.numeric:
-            words[at] = words[at]._replace(forms=words[at].forms.union(self._near_numbers(at)))
+        is_strict = self.is_proper or len(self.keys) == 1
+        for at in self.keys:
+            forms = {form for form in words[at].forms if not (is_strict and form[:1] == LOOSE)}
+            forms.update(self._near_numbers(at) if words[at].number else ())
+            if forms != words[at].forms:
+                words[at] = replace(words[at], forms=frozenset(forms))
 
     def _near_numbers(self, at: int) -> list[str]:
         """The years of a decade, and a fraction rounded to two significant digits or more."""

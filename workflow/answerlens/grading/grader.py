@@ -1,5 +1,6 @@
 """The grader that every study uses."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache, partial
 from typing import Literal, NamedTuple
@@ -29,6 +30,12 @@ class Grader:
         """`negations` replace the language's own."""
         self.language = own = load_language(base_language(language))
         self.negations = list(own.negations if negations is None else negations)
+        if negations is None and not self.negations:
+            warnings.warn(
+                f"No negations are listed for {language!r}, so a negated answer can pass as "
+                "correct. Give them in `recall.grading.negations`, or to `Grader`.",
+                stacklevel=2,
+            )
         self._negations = list(filter(None, map(own.lowered, self.negations)))
         self._question = lru_cache(4096)(partial(Text, language=own))
         self._gold = lru_cache(2**14)(partial(Gold, language=own))
@@ -61,7 +68,7 @@ class Grader:
     def _doubt(
         self, question: Text, answer: Text, gold: Gold, match: Match, right: Sequence[Match]
     ) -> str:
-        is_negated = partial(doubts.is_negated, question, answer, negations=self._negations)
+        is_negated = partial(doubts.is_negated, question, answer, gold, self._negations)
         if doubts.is_in_longer_name(question, answer, gold, match):
             return "longer name"
         if is_negated(match):

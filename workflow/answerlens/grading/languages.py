@@ -6,10 +6,10 @@ A library that lacks the language adds nothing, and words are then compared as t
 import math
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, lru_cache
 from itertools import islice
-from typing import NamedTuple
 
 import regex
 import Stemmer
@@ -34,7 +34,8 @@ LONG_STEM = 8  # letters
 LOOSE = "~"  # marks a form that is too loose for a gold answer of one word, or a name
 
 
-class Word(NamedTuple):
+@dataclass(slots=True)  # not frozen, which would be slower to make
+class Word:
     text: str
     lowered: str
     plain: str
@@ -100,7 +101,7 @@ def month_form(number: int | Decimal) -> str:
 
 class Language:
     def __init__(self, code: str) -> None:
-        locale = Locale(code)
+        locale = Locale.parse(code)
         self.numbers = NumberWords(code)
         self.decimal_comma = get_decimal_symbol(locale) == ","
         self.split = word_pattern(self.decimal_comma, self.numbers.ordinal_endings).split

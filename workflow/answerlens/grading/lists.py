@@ -9,6 +9,7 @@ from answerlens.grading.spelling import is_unspaced
 from answerlens.grading.texts import Text
 
 LONGEST_BARE_LIST = 20  # words; a longer answer that lists things is explaining
+MOST_ITEMS = 12  # more would change no verdict
 _OPTIONS = re.compile(r"(?<!\w)[Aa][).:] .*(?<!\w)[Bb][).:] ", re.DOTALL)
 _SEPARATOR = re.compile(r"[,/;?]")
 
@@ -32,7 +33,9 @@ def listed_with(text: Text, match: Match) -> tuple[list[Match], bool]:
 
     items, has_or = [], False
     for step, edge in ((-1, match.first), (1, match.last)):
-        while found := _next_item(text, far_end(edge, step), step, named):
+        while len(items) < MOST_ITEMS and (
+            found := _next_item(text, far_end(edge, step), step, named)
+        ):
             edge, says_or = found
             if not is_alike(edge):
                 break

@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 from answerlens.grading.gold import Gold
@@ -11,6 +11,7 @@ from answerlens.grading.languages import GENERIC_WEIGHT, Language, Word, given_n
 from answerlens.grading.texts import Text
 
 LONGEST_NAME = 4  # words; a longer gold answer is a phrase
+MOST_PLACES = 100  # of a gold answer's words, so that a model that loops costs little
 SHORT_ANSWER = 8  # words
 PHRASE_SHARE = 0.25  # of a phrase's words, weighted by their rarity
 NAMES_SHARE = 0.5  # of a long title, or of several names
@@ -34,14 +35,11 @@ def find_matches(question: Text, answer: Text, gold: Gold) -> list[Match]:
         return []
     held = [gold.words[at].forms for at in gold.keys if answer.holds(gold.words[at])]
     wanted = frozenset().union(*held)
-    places = [
-        at
-        for at, word in enumerate(answer.words if held else ())
-        if not wanted.isdisjoint(word.forms)
-    ]
+    searched = enumerate(answer.words if held else ())
+    places = [at for at, word in searched if not wanted.isdisjoint(word.forms)][:MOST_PLACES]
     found = list(_whole(answer, gold, places)) if len(held) == len(gold.keys) else []
     if not found:
-        found = list(_respelled(answer, gold))
+        found = list(islice(_respelled(answer, gold), MOST_PLACES))
     if not (gold.has_parts and places):
         return found
     runs = [

@@ -21,8 +21,7 @@ def word_pattern(decimal_comma: bool, ordinal_endings: set[str]) -> regex.Patter
     endings = "|".join(map(regex.escape, sorted(ordinal_endings))) or "(?!)"
     kinds = [
         r"[a-z]{2,}+(?![^\x00-\x7f])",  # most words; it also parts "wasParis"
-        r"[A-Z][a-z]++(?![\p{L}\p{M}])",
-        r"\p{Lu}\.(?: ?\p{Lu}\.)+|\p{L}(?:\.\p{L})+\b\.?",  # initials
+        r"\p{Lu}\.(?: ?\p{Lu}\.)+(?!\p{Lu}\b)|\p{L}(?:\.\p{L})+\b\.?",  # initials
         rf"{_LETTER}+",
         NUMERIC_DATE,
         rf"(?:(?<![^\s(])[-−])?(?:[1-9]\d?\d?(?:{thousands}\d{{3}})+(?!\d)|\d+)"
@@ -30,7 +29,8 @@ def word_pattern(decimal_comma: bool, ordinal_endings: set[str]) -> regex.Patter
         rf"{_UNSPACED}\p{{M}}*",
         r"[\p{So}--[\ufffd°©®™]]|(?<=\p{L})(?:\+\+|#)",  # C++ is not C
     ]
-    return regex.compile(f"({'|'.join(kinds)})", regex.V1)
+    # A first look at one character spares the commonest gaps all of those attempts.
+    return regex.compile(f"(?=[^ ,.])({'|'.join(kinds)})", regex.V1)
 
 
 def lower(word: str) -> str:

@@ -1,6 +1,7 @@
 """A text as a row of words, with its numbers read and its sentences and names marked."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
@@ -34,9 +35,8 @@ class Text:
         shift, done = 0, -1  # words that join into a number move those after them
         for at in starts:
             if at + shift > done:
-                before = len(self.words)
                 done = self._read_number(at + shift)
-                shift += len(self.words) - before
+                shift = len(self.words) - len(parts) // 2
         self.forms: frozenset[str] = frozenset().union(*[word.forms for word in self.words])
 
     def __len__(self) -> int:
@@ -78,7 +78,7 @@ class Text:
             # "One" and "une" are mostly no numbers, and "neuf" may mean new.
             forms, vague = (word.forms, value == 1 and word.stop) if used == 1 else ((), False)
             number = number_word(self.span(at, at + used - 1), value, *forms, stop=vague)
-            self.words[at : at + used] = [number._replace(capital=word.capital)]
+            self.words[at : at + used] = [replace(number, capital=word.capital)]
             del self.gaps[at + 1 : at + used]
         return at
 
