@@ -10,12 +10,13 @@ from answerlens.errors import TooLittleData
 from answerlens.recall import curves as analyses
 from answerlens.recall import figures
 from answerlens.recall.detection.figures import detector_roc
+from answerlens.recall.detection.rivals import Observed
 from answerlens.recall.detection.scoring import Trial, roc_rows
 from answerlens.recall.detection.shipping import calibration_tables
 from answerlens.recall.pairs import tracked
 from answerlens.recall.positions import mean_effects
 from answerlens.recall.ranks import rank_shares
-from simulation import Letters, made_up_pairs, measured
+from simulation import Letters, made_up_pairs, measured, with_paper_columns
 
 PAIRS = made_up_pairs(["a"] * 20 + ["b"] * 10 + ["small"] * 2)
 HEIGHTS = PAIRS["relation"].map({"a": 0.8, "b": 0.4, "small": 0.1}).to_numpy()[:, None]
@@ -160,3 +161,16 @@ def test_calibration_compares_each_bins_prediction_with_its_rate():
     np.testing.assert_allclose(curve, [[0.25, 0.25, 400], [0.85, 0.85, 400]], atol=1e-3)
     summary = tables["detector_in_use"].iloc[0][["accuracy", "brier", "calibration_error"]]
     assert summary.tolist() == pytest.approx([0.8, (0.25 * 0.75 + 0.85 * 0.15) / 2, 0], abs=1e-3)
+
+
+def test_only_the_papers_protocol_grades_by_the_papers_rule(monkeypatch):
+    monkeypatch.setattr("answerlens.recall.detection.scoring.held_out_scores", lambda *_: {})
+    rows = np.arange(60)
+    answers = pd.DataFrame({"subject": rows // 2, "outcome": np.tile(["correct", "wrong"], 30)})
+    answers = with_paper_columns(answers.assign(relation="r", known=1, direct=1))
+    answers.loc[40:, "paper_outcome"] = "filtered"
+    observed = Observed(answers, None, None, None)
+    chosen = {
+        name: Trial.run(observed, "known", name, 0).chosen for name in ("paper", "label_free")
+    }
+    assert [len(own) for own in chosen.values()] == [40, 60]

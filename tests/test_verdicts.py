@@ -184,12 +184,22 @@ def test_the_model_must_lead_its_controls_and_have_a_sure_peak(few_resamples):
     tables = simulation.subspaces("true", 0)
     behind = tables["controls"].assign(**spanning("lead", -0.5, -0.44))
     assert verdict("own_group", **tables | {"controls": behind})["verdict"] == PAPER_ONLY
+    alone = tables["controls"].query("condition == 'model'")
+    assert verdict("own_group", **tables | {"controls": alone})["verdict"] == INCONCLUSIVE
     anywhere = tables["peaks"].assign(layer_low=1, layer_high=8)
     found = verdict("gap_peak", **tables | {"peaks": anywhere})
     assert found["verdict"] == INCONCLUSIVE
     assert "largest gap is not shown to be above 1 and below 7" in found["reason"]
     late = tables["peaks"].assign(layer_low=7, layer_high=8)
     assert verdict("lowest_similarity", **tables | {"peaks": late})["verdict"] == PAPER_ONLY
+
+
+def test_a_dip_in_similarity_that_random_weights_share_does_not_hold(few_resamples):
+    tables = simulation.subspaces("edge", 0)
+    assert tables["peaks"].iloc[-1][["layer_low", "layer_high"]].tolist() == [4, 4]
+    found = verdict("lowest_similarity", **tables)
+    assert found["verdict"] == INCONCLUSIVE
+    assert "random weights at layer 4 is not shown to be above 0" in found["reason"]
 
 
 @pytest.mark.parametrize("study", CLAIMS)

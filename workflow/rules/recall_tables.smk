@@ -24,7 +24,7 @@ rule summarize_curves:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=3,
+        method=4,
         seed=SETTINGS.seed,
         examples=RECALL.examples.model_dump(),
     script:
@@ -114,7 +114,7 @@ rule sort_errors:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=3,
+        method=4,
         language=SETTINGS.language,
         models=list(SETTINGS.models) if RECALL.popularity.error_labels else [],
         seed=SETTINGS.seed,

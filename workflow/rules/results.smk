@@ -121,6 +121,6 @@ rule write_report:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=2,
+        method=3,
     script:
         "../scripts/write_report.py"

@@ -48,6 +48,7 @@ def popularity_correlation(
         return (xy - x * y) / np.sqrt((xx - x * x) * (yy - y * y))
 
     row = {"source": facts["source"].iloc[0], "facts": len(facts)}
+    row["no_popularity"] = answers["fact"].nunique() - len(facts)
     for name, share, groups in [
         ("correlation", "paper_share", 0 * facts["share"]),
         ("within_relation", "share", facts["relation"]),

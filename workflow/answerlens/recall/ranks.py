@@ -72,4 +72,5 @@ def top_ranks(every: pd.DataFrame, curves: Measurements, queries: str, seed: int
             row |= mean_interval(both, facts, seed, ratio, weights).named("top1_ratio")
         counts = {f"{unit}s": counted[unit].nunique() for unit in ("fact", "relation")}
         rows.append({**row, "pairs": len(counted), **counts})
-    return pd.DataFrame(rows).assign(same_token=every["same_token"].sum(), omitted=omitted)
+    same_token = every["same_token"][(every["direct"] == 1) | (queries != "direct")].sum()
+    return pd.DataFrame(rows).assign(same_token=same_token, omitted=omitted)

@@ -74,7 +74,7 @@ def fig5_averages(figure: Figure, table: pd.DataFrame) -> None:
     for group in GROUP_COLOURS:
         rows = grid[(groups == group).to_numpy()]
         mean = rows.mean()
-        parts += [rows, mean.to_frame(f"Mean of {group} answers; over layers {mean.mean():.3f}").T]
+        parts += [rows, mean.to_frame(f"Mean of {group} answers; over layers {mean.mean():.4f}").T]
         edges.append(sum(map(len, parts)) - 1)
     axes = _similarities(figure, table, pd.concat(parts), "true")
     for row in edges:

@@ -25,7 +25,7 @@ def detector_roc(figure: Figure, table: pd.DataFrame) -> None:
             label = area + name.format(own["features"].iloc[0].replace("_", " "))
             axes.plot([0, *own["false_alarms"]], [0, *own["caught"]], color=colour, label=label)
         axes.legend(loc="lower right", title="Area", fontsize=6, handlelength=1, labelspacing=0.2)
-        axes.set(title=protocol, xlabel="Correct queries flagged", aspect=1)
+        axes.set(title=protocol, xlabel="Correct queries flagged")
     grid[0].set_ylabel("Wrong queries flagged")
     style.title(figure, table, "ROC curves on balanced queries of known facts", "auroc")
 
