@@ -13,6 +13,7 @@ from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.engine.products import packed, product
+from answerlens.engine.tokenizing import load_vocabulary
 from answerlens.errors import InputError
 from answerlens.hdf5 import writing_hdf5
 from answerlens.hub.models import fetch_model
@@ -22,41 +23,54 @@ from answerlens.lens.training import train_lens
 from answerlens.live import LiveModel
 from answerlens.settings import LensTraining, load_settings
 from answerlens.shipped import RESOURCES
-from test_engine import PROMPTS, TEXTS, by_row
+from test_engine import PROMPTS, by_row
 from test_lens import random_lens
 
-halves = pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+HALVES = ["float16", "bfloat16"]
 
 
-def assert_within_twice_transformers_error(checkpoint, dtype):
-    model = load_model(checkpoint, dtype=dtype, device="cpu")
-    texts = model.vocabulary.encode([*PROMPTS[::2], TEXTS[0][-150:]])
-    ours = by_row(last_token_states(model.network, texts))
-    ours = np.array([ours[row][0] for row in range(len(texts))])
-    exact, theirs = (
-        np.array([plain.states(reference, text)[0] for text in texts])
-        for reference in (plain.load(checkpoint.folder, each) for each in ("float32", dtype))
-    )
-    ours, theirs = (np.linalg.norm(each - exact, axis=-1) for each in (ours, theirs))
-    lengths = np.linalg.norm(exact, axis=-1)
-    assert 0 < (ours / lengths).mean() < 2 * (theirs / lengths).mean()
+def assert_within_twice_transformers_error(checkpoint):
+    """`pytest -s` shows the rows of the table in docs/devices.md."""
+    texts = load_vocabulary(checkpoint.folder).encode(PROMPTS[::3])
+
+    def transformers_states(dtype):
+        model = plain.load(checkpoint.folder, dtype)
+        return np.array([plain.states(model, text)[0] for text in texts])
+
+    exact = transformers_states("float32")
+    for dtype in HALVES:
+        network = load_model(checkpoint, dtype=dtype, device="cpu").network
+        states = by_row(last_token_states(network, texts))
+        ours, theirs = (
+            np.linalg.norm(each - exact, axis=-1) / np.linalg.norm(exact, axis=-1)
+            for each in ([states[row][0] for row in range(len(texts))], transformers_states(dtype))
+        )
+        figures = (ours.mean(), theirs.mean(), ours.max(), theirs.max())
+        print(checkpoint.source, dtype, *(f"{figure:.4f}" for figure in figures), sep=" | ")
+        assert 0 < ours.mean() < 2 * theirs.mean()
+        assert ours.max() < 2 * theirs.max()
 
 
-@halves
 @pytest.mark.parametrize("family", ["llama", "gpt_neox", "gpt2", "gemma2", "opt"])
-def test_states_are_as_near_as_transformers_own(family, dtype, tiny_folder):
-    assert_within_twice_transformers_error(fetch_model(str(tiny_folder(family))), dtype)
+def test_states_are_as_near_as_transformers_own(family, tiny_folder):
+    assert_within_twice_transformers_error(fetch_model(str(tiny_folder(family))))
 
 
-@halves
 @pytest.mark.parametrize(
-    "source", ["HuggingFaceTB/SmolLM2-135M-Instruct", "EleutherAI/pythia-160m"]
+    "source",
+    [
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "HuggingFaceTB/SmolLM2-360M-Instruct",
+        "EleutherAI/pythia-160m",
+        "EleutherAI/pythia-410m",
+        "openai-community/gpt2",
+    ],
 )
-def test_real_models_states_are_as_near_as_transformers_own(source, dtype, real_models):
-    assert_within_twice_transformers_error(fetch_model(source), dtype)
+def test_real_models_states_are_as_near_as_transformers_own(source, real_models):
+    assert_within_twice_transformers_error(fetch_model(source))
 
 
-@halves
+@pytest.mark.parametrize("dtype", HALVES)
 @pytest.mark.parametrize("native", [False, True])
 def test_a_half_product_is_the_exact_one_rounded(dtype, native, monkeypatch):
     if not native:
