@@ -81,6 +81,19 @@ def test_a_fault_in_one_block_is_refused_in_every_precision(fault, dtype, tiny_f
         load(tiny_folder("llama"), dtype=dtype)
 
 
+def test_the_proof_widens_a_quantized_layers_scales():
+    class Quantized(torch.nn.Module):
+        def forward(self, x):
+            return x @ (self.scales * self.integers)
+
+    layer = Quantized()
+    layer.register_buffer("scales", torch.full([2], 0.5, dtype=torch.float16))
+    layer.register_buffer("integers", torch.eye(2, dtype=torch.int8))
+    with computing_in_float32(layer):
+        assert layer(torch.tensor([1e6, 1])).tolist() == [5e5, 0.5]
+    assert (layer.scales.dtype, layer.integers.dtype) == (torch.float16, torch.int8)
+
+
 def test_the_proof_widens_one_layer_at_a_time(tiny_folder):
     model, wide = plain.load(tiny_folder("llama")).half(), []
 

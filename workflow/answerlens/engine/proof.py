@@ -7,6 +7,7 @@ the proof computes in float32 whatever the model's precision, and has one limit.
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
@@ -50,11 +51,14 @@ def speed_up_and_prove(model: Any, network: Network, tokens: Tokens) -> None:
 
 @contextmanager
 def computing_in_float32(model: nn.Module) -> Iterator[None]:
-    """Each layer's weights are widened only while it runs, so there is never a copy of them all."""
-    stored = {weight: weight.data for weight in model.parameters() if weight.is_floating_point()}
+    """Each layer's weights are widened only while it runs, so there is never a copy of them all.
+    Buffers count as weights, as they hold a quantized layer's scales."""
+    every = chain(model.parameters(), model.buffers())
+    stored = {weight: weight.data for weight in every if weight.is_floating_point()}
 
-    def own_weights(layer: nn.Module) -> list[nn.Parameter]:
-        return [weight for weight in layer.parameters(recurse=False) if weight in stored]
+    def own_weights(layer: nn.Module) -> list[Tensor]:
+        own = chain(layer.parameters(recurse=False), layer.buffers(recurse=False))
+        return [weight for weight in own if weight in stored]
 
     def widen(layer: nn.Module, *_: object) -> None:
         for weight in own_weights(layer):
