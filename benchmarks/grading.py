@@ -21,7 +21,7 @@ def judged_answers(path: Path) -> pd.DataFrame:
             "half": "held out" if number % 2 else "development",
             "system": system,
             "question": record["question"],
-            "answer": str(record[f"answer_{system}"] or ""),
+            "answer": record[f"answer_{system}"] or "",
             "gold": record["golden_answer"].split("/"),
             "people": record[f"judge_{system}"],
         }
@@ -46,8 +46,10 @@ if __name__ == "__main__":
     answers = judged_answers(parser.parse_args().file)
     cases = list(zip(answers["question"], answers["answer"], answers["gold"], strict=True))
     start = time.process_time()
+    grade("", "", ["loads the language"])
+    loaded = time.process_time()
     answers["ours"] = [grade(*case) == "correct" for case in cases]
-    seconds = time.process_time() - start
+    seconds = time.process_time() - loaded
     both = pd.concat([answers, answers.assign(system="all")])
     print(both.groupby(["half", "system"]).apply(agreement).to_string())
-    print(f"{len(cases) / seconds:,.0f} answers a CPU second, with the dictionaries' loading")
+    print(f"{len(cases) / seconds:,.0f} answers a CPU second, after {loaded - start:.1f} s to load")

@@ -35,6 +35,7 @@ def grader():
     return QueryGrader(Grading(), read_aliases())
 
 
+@pytest.mark.filterwarnings("ignore:No negations")
 @pytest.mark.parametrize("kind", dict.fromkeys(case["kind"] for case in CASES))
 def test_cases(kind):
     missed = [
@@ -51,11 +52,12 @@ def test_cases(kind):
 def test_it_agrees_with_people_on_the_held_out_questions(real_data):
     records = json.loads((real_data / "evouna/NQ.json").read_text(encoding="utf-8"))[1::2]
     agreed = [
-        (grade(each["question"], str(each[f"answer_{system}"] or ""), gold) == "correct") == people
+        (grade(each["question"], each[f"answer_{system}"], gold) == "correct") == people
         for each in records
+        if not each["improper"]
         for gold in [each["golden_answer"].split("/")]
         for system in ("fid", "gpt35", "chatgpt", "gpt4", "newbing")
-        if not each["improper"] and isinstance(people := each[f"judge_{system}"], bool)
+        if isinstance(people := each[f"judge_{system}"], bool)
     ]
     assert np.mean(agreed) >= 0.91
 

@@ -37,8 +37,8 @@ class Grader:
                 stacklevel=2,
             )
         self._negations = list(filter(None, map(own.lowered, self.negations)))
-        self._question = lru_cache(4096)(partial(Text, language=own))
-        self._gold = lru_cache(2**14)(partial(Gold, language=own))
+        self._question = lru_cache(16)(partial(Text, language=own))
+        self._gold = lru_cache(1024)(partial(Gold, language=own))
 
     def judge(self, question: str, answer: str, gold: Sequence[str]) -> Verdict:
         """The outcome, with the first mention of a gold answer that decides it."""
@@ -85,11 +85,12 @@ def load_grader(language: str = "en") -> Grader:
     return Grader(language)
 
 
-def grade(question: str, answer: str, gold: Sequence[str], language: str = "en") -> Outcome:
+def grade(question: str, answer: str | None, gold: Sequence[str], language: str = "en") -> Outcome:
     """Whether `answer` gives one of the `gold` answers, as people would judge it.
 
     `filtered` means that it names one without claiming it, as in a negation or a list of guesses.
     """
+    answer = "" if answer is None else answer
     names = [gold] if isinstance(gold, str) else list(gold)
     for name, text in [("question", question), ("answer", answer), *(("gold", n) for n in names)]:
         if not isinstance(text, str):

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 
 import regex
@@ -82,17 +82,8 @@ class Word:
 
 def number_word(text: str, value: Decimal, *forms: str, stop: bool = False) -> Word:
     digits = f"{value.normalize():f}"
-    spellings = frozenset([digits, *forms])
-    return Word(
-        text,
-        lower(text),
-        plain(text),
-        spellings,
-        text in ROMAN,
-        stop,
-        number=value,
-        begins_number=True,
-    )
+    spellings = (text, lower(text), plain(text), frozenset([digits, *forms]))
+    return Word(*spellings, capital=text in ROMAN, stop=stop, number=value, begins_number=True)
 
 
 def month_form(number: int | Decimal) -> str:
@@ -104,7 +95,10 @@ class Language:
         locale = Locale.parse(code)
         self.numbers = NumberWords(code)
         self.decimal_comma = get_decimal_symbol(locale) == ","
-        self.split = word_pattern(self.decimal_comma, self.numbers.ordinal_endings).split
+        pattern = word_pattern(self.decimal_comma, self.numbers.ordinal_endings)
+        self.split = partial(
+            pattern.split, concurrent=False
+        )  # texts are too short to share the GIL
         self.word = lru_cache(2**17)(self._word)
         self._lemmas: Mapping[str, str] = {}
         self._frequencies: Mapping[str, float] = {}
