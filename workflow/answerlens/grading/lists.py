@@ -31,7 +31,8 @@ def listed_with(text: Text, match: Match) -> tuple[list[Match], bool]:
         opens = text.begins_sentence(at) or text.begins_sentence(match.first)
         return not word.stop and (word.capital == head.capital or opens)
 
-    items, has_or = [], False
+    items: list[Match] = []
+    has_or = False
     for step, edge in ((-1, match.first), (1, match.last)):
         while len(items) < MOST_ITEMS and (
             found := _next_item(text, far_end(edge, step), step, named)

@@ -77,7 +77,7 @@ class NumberWords:
                 break
             value = self.values[phrase]
             if value in _SCALES and len(phrase) == 1 and group < value:
-                group, room = (group or 1) * value, value
+                group, room = (group or Decimal(1)) * value, value
                 if value > 100:
                     total, group = total + group, Decimal(0)
             elif value < room or not used:
