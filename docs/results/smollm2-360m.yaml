@@ -7,13 +7,14 @@ subspaces:
   data: muserc
   selection: paper
   prompt: paper
+  limit: 50
 recall:
   data: counterfact
-  limit: 3000
-  ablation_pairs: 40
+  limit: 1000
+  ablation_pairs: 30
 lens_training:
   text: wikitext-2/valid.txt
-  tokens: 16384
-  steps: 10
+  tokens: 8192
+  steps: 5
   step_tokens: 512
   held_out_tokens: 1024

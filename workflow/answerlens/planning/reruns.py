@@ -5,6 +5,7 @@ its DAG class. pyproject.toml holds it to the releases that tests/test_reruns.py
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -15,7 +16,7 @@ from typing import Any
 import snakemake.workflow
 from snakemake.dag import DAG
 from snakemake.exceptions import MissingRuleException, WorkflowError
-from snakemake.jobs import Job
+from snakemake.jobs import Job, Reason
 from snakemake.logging import logger
 
 from answerlens.files import read_json
@@ -43,6 +44,12 @@ def device_so_far(settings: Settings, model: str) -> str:
     return old_device(settings.folder, model) or "auto"
 
 
+class _Reason(Reason):
+    def is_provenance_triggered(self) -> bool:
+        """Snakemake would advise options for going by dates, which have no effect here."""
+        return False
+
+
 class RecordedDAG(DAG):
     def __init__(self, settings: Settings, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -52,6 +59,7 @@ class RecordedDAG(DAG):
         self.stamps = list(settings_digests(settings.record()).values())
         self.started: dict[Job, tuple[Recipe, list[str]]] = {}  # with its outputs' old digests
         self.executing = False
+        self._reason = defaultdict(_Reason)
 
     async def init(self, progress: bool = False) -> None:
         run = self.settings.folder
