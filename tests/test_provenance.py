@@ -169,7 +169,7 @@ def test_a_damaged_result_is_made_again_and_an_edited_table_is_kept(copied, fini
 
 
 def test_shards_keep_to_the_kind_of_device_that_made_the_others(copied):
-    for path in copied.results.glob("provenance/**/*.json"):
+    for path in copied.results.glob("provenance/*.json"):
         path.write_text(path.read_text().replace('"device": "cpu"', '"device": "cuda"'))
     assert copied.plan()["generate_answers"] == 2
     copied.config["device"] = "auto"
@@ -206,7 +206,7 @@ def test_a_large_file_is_read_once_and_again_after_any_write(large, tmp_path, mo
 
 
 def test_a_record_names_what_made_a_result_and_no_place(finished):
-    text = (finished.results / f"provenance/{TARGET}.json").read_text()
+    text = (finished.results / "provenance/recall+tiny+generations+0.tsv.json").read_text()
     recipe = json.loads(text)["recipe"]
     assert (recipe["rule"], recipe["device"], recipe["params"]["steps"]) == (
         "generate_answers",

@@ -137,3 +137,6 @@ def test_the_correlation_is_spearmans_and_relations_can_explain_it():
     other = popularity_correlation(inverted, known, 0).iloc[0]
     assert other["correlation"] == pytest.approx(-row["correlation"])
     assert other["within_relation"] == row["within_relation"]
+    once = answers[:160].assign(outcome=["correct"] + [""] * 159)  # most resamples have no spread
+    bounds = popularity_correlation(with_paper_columns(once), known, 0).filter(regex="low|high")
+    assert bounds.abs().le(1).all(axis=None)

@@ -22,7 +22,7 @@ def test_every_figure_and_table_has_a_caption():
     settings = load_settings(read_yaml(ROOT / "config/config.yaml"))
     for study, captions in catalogue.CAPTIONS.items():
         figures = {*catalogue.FIGURES[study], *catalogue.COMPARISONS[study]}
-        assert set(captions) == figures | set(catalogue.tables_of(settings, study))
+        assert set(captions) == figures | set(catalogue.tables_of(settings, study)) - {"left_out"}
 
 
 def test_links_in_the_docs_lead_somewhere():

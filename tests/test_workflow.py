@@ -53,7 +53,7 @@ def test_the_docs_describe_every_result_file(finished):
     docs = (ROOT / "docs/files.md").read_text()
     for path in finished.results.rglob("*.*"):
         inside = path.relative_to(finished.results)
-        if inside.parts[0] not in ("logs", "benchmarks"):
+        if inside.parts[0] not in ("logs", "benchmarks", "provenance"):
             assert (path.parent.name if path.stem.isdigit() else path.stem) in docs, inside
 
 

@@ -13,7 +13,7 @@ from answerlens.files import read_json, writing
 from answerlens.planning.contents import Contents
 
 STUDIES = ("subspaces", "recall")
-PLACES = ("run", "results", "downloads", "model_cache", "keep_states")  # they change no result
+CHANGE_NO_RESULT = ("run", "results", "downloads", "model_cache", "keep_states", "batch_tokens")
 # Users may correct a table or redraw a figure. Any other result that has changed is broken.
 EDITABLE = (".tsv", ".tex", ".html", ".png", ".pdf", ".svg")
 
@@ -60,8 +60,12 @@ def settings_digests(settings: Mapping[str, Any]) -> dict[str, str]:
     """For each study, a digest of the part of `settings.json` that could matter to it."""
 
     def digest(study: str) -> str:
-        unrelated = {*PLACES, *STUDIES} - {study}
+        unrelated = {*CHANGE_NO_RESULT, *STUDIES} - {study}
         related = {key: value for key, value in settings.items() if key not in unrelated}
+        related["models"] = {
+            name: {key: value for key, value in model.items() if key not in unrelated}
+            for name, model in settings["models"].items()
+        }
         return hashlib.sha256(json.dumps(related).encode()).hexdigest()[:16]
 
     return {study: digest(study) for study in STUDIES}
@@ -126,8 +130,8 @@ class Provenance:
 
     def records_of(self, model: str) -> Iterator[Record]:
         """Those of the jobs that loaded a model."""
-        for place in sorted(self.folder.glob(f"*/{model}/**/*.json")):
-            record = self.record(self.run / place.relative_to(self.folder).with_suffix(""))
+        for place in sorted(self.folder.glob(f"*+{model}+*.json")):
+            record = self.record(self.run / place.stem.replace("+", "/"))
             if record and record.recipe.device:
                 yield record
 
@@ -171,9 +175,10 @@ class Provenance:
             return
 
     def _place(self, path: Path) -> Path:
-        """A download serves many runs, so its record lies beside it."""
+        """The folder is flat, so that deleting every `states` folder spares the records. A download
+        serves many runs, so its record lies beside it."""
         if path.is_relative_to(self.run):
-            return self.folder / f"{path.relative_to(self.run)}.json"
+            return self.folder / f"{'+'.join(path.relative_to(self.run).parts)}.json"
         return path.parent / "provenance" / f"{path.name}.json"
 
 

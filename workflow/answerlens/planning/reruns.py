@@ -19,6 +19,7 @@ from snakemake.exceptions import MissingRuleException, WorkflowError
 from snakemake.jobs import Job, Reason
 from snakemake.logging import logger
 
+from answerlens.errors import InputError
 from answerlens.files import read_json
 from answerlens.hub.models import Checkpoint
 from answerlens.planning.forecast import Forecast
@@ -65,8 +66,8 @@ class RecordedDAG(DAG):
         run = self.settings.folder
         if run.is_dir() and not self.provenance.folder.exists():
             await self._adopt()
-        # Whatever the targets are, the run must say which settings are its own.
-        self.targetfiles = {*self.targetfiles, str(run / "settings.json")}
+        if self._stamps_said() != self.stamps:  # whatever the targets are, as readers go by it
+            self.targetfiles = {*self.targetfiles, str(run / "settings.json")}
         await super().init(progress)
         if assumed := sorted(self.provenance.contents.assumed):
             logger.info(
@@ -79,6 +80,15 @@ class RecordedDAG(DAG):
                     logger.warning(
                         f"{path} was edited, and is used as it is. Delete it to undo that."
                     )
+
+    def _stamps_said(self) -> list[str]:
+        """The digests of the run's `settings.json`, or none if it is missing or broken."""
+        try:
+            return list(
+                settings_digests(read_json(self.settings.folder / "settings.json")).values()
+            )
+        except InputError, KeyError:
+            return []
 
     async def update_needrun(self, create_inventory: bool = False) -> None:
         """The jobs with a reason of their own, those that make what they lack, and all after."""
@@ -243,8 +253,7 @@ class RecordedDAG(DAG):
         from answerlens.planning.upgrade import OldRun
 
         run, old = self.settings.folder, OldRun(self.settings)
-        said = run / "settings.json"
-        stamps = list(settings_digests(read_json(said)).values()) if said.exists() else []
+        stamps = self._stamps_said()
         jobs: dict[Job, None] = {}  # an ordered set
         for path in sorted(run.rglob("*")):
             if path.is_file() and path.relative_to(run).parts[0] not in ("logs", "benchmarks"):

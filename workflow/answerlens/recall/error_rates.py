@@ -45,7 +45,8 @@ def popularity_correlation(
 
     def pearson(means: np.ndarray) -> np.ndarray:
         x, y, xx, yy, xy = means.T
-        return (xy - x * y) / np.sqrt((xx - x * x) * (yy - y * y))
+        spread = (xx - x * x) * (yy - y * y)  # rounding alone, in a resample of facts all alike
+        return (xy - x * y) / np.sqrt(np.where(spread > 1e-12, spread, np.nan))
 
     row = {"source": facts["source"].iloc[0], "facts": len(facts)}
     row["no_popularity"] = answers["fact"].nunique() - len(facts)
