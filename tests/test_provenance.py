@@ -213,6 +213,5 @@ def test_a_record_names_what_made_a_result_and_no_place(finished):
         "cpu",
         10,
     )
-    assert "model.safetensors" in dict(recipe["sources"])
-    assert "recall/queries.tsv" in recipe["inputs"]
+    assert list(recipe["inputs"]) == ["models/tiny/checkpoint.json", "recall/queries.tsv"]
     assert '"/' not in text

@@ -130,3 +130,15 @@ def test_files_from_different_settings_are_never_mixed(copied, tmp_path):
             call()
     with pytest.raises(SystemExit, match="only partly up to date"):
         cli.main(["plot", str(copied.results), "--out", str(tmp_path / "figures")])
+
+
+def test_shards_from_different_weights_are_never_mixed(copied, taught_folder, tmp_path):
+    other = shutil.copytree(taught_folder, tmp_path / "other")
+    copied.config["models"]["tiny"]["source"] = str(other)
+    copied.run("recall/tiny/answers.tsv")
+    before = answerlens.open_run(copied.results).states("recall", 0)
+    assert len(before.row)
+    tiny.teach(other, ["Other words."], 3)
+    copied.run("recall/tiny/states/0.h5")
+    with pytest.raises(InputError, match="only partly up to date"):
+        answerlens.open_run(copied.results).states("recall")

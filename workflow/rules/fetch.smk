@@ -1,6 +1,7 @@
 # Downloads. They run on the submitting host, as compute nodes often have no network.
 
 from answerlens import credentials
+from answerlens.hub.models import model_files
 
 # An address may hold a password, and Snakemake would copy `config` into every job's script.
 config.clear()
@@ -50,8 +51,10 @@ def hub_lens(wildcards):
 
 rule fetch_model:
     """Records the revision, so that every later job reads the same weights."""
+    input:
+        lambda wildcards: model_files(Path(SETTINGS.models[wildcards.model].source)),
     output:
-        OUT / "models/{model}/checkpoint.json",
+        CHECKPOINT,
     log:
         OUT / "logs/fetch_model/{model}.log",
     benchmark:

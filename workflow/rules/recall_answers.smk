@@ -4,7 +4,7 @@
 rule save_head:
     """The final norm, the unembedding and the tokenizer: all that most later rules need."""
     input:
-        unpack(model_files),
+        checkpoint=CHECKPOINT,
     output:
         head=OUT / "models/{model}/head.safetensors",
         vocabulary=OUT / "models/{model}/vocabulary.json",
@@ -26,7 +26,7 @@ rule save_head:
 
 rule generate_answers:
     input:
-        unpack(model_files),
+        checkpoint=CHECKPOINT,
         queries=rules.build_queries.output[0],
     output:
         states=states(OUT / "recall/{model}/states/{shard}.h5"),
@@ -77,7 +77,7 @@ rule grade_answers:
 rule complete_states:
     """The few states that grading needs and the shards lack, so that it repeats no generation."""
     input:
-        unpack(model_files),
+        checkpoint=CHECKPOINT,
         answers=rules.grade_answers.output.answers,
         states=shards("recall", "{model}/states", "h5"),
     output:

@@ -6,7 +6,7 @@ LENS_METHOD = 1 if SETTINGS.lens_training.text else 2
 
 rule train_lens:
     input:
-        unpack(model_files),
+        checkpoint=CHECKPOINT,
         text=data_files(SETTINGS.lens_training.text),
     output:
         OUT / "models/{model}/lens/config.json",
@@ -31,7 +31,7 @@ rule train_lens:
 
 rule score_lens:
     input:
-        unpack(model_files),
+        checkpoint=CHECKPOINT,
         lens=lens_files,
         text=data_files(SETTINGS.lens_training.text),
     output:
@@ -60,7 +60,7 @@ rule trace_curves:
         pairs=rules.pair_queries.output,
         head=rules.save_head.output.head,
         states=RECALL_STATES,
-        checkpoint=rules.fetch_model.output[0],
+        checkpoint=CHECKPOINT,
         lens=lens_files,
     output:
         OUT / "recall/{model}/curves.h5",
@@ -103,7 +103,7 @@ rule trace_modules:
 
 rule ablate_modules:
     input:
-        unpack(model_files),
+        checkpoint=CHECKPOINT,
         answers=rules.grade_answers.output.answers,
         pairs=rules.pair_queries.output[0],
     output:

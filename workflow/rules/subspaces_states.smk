@@ -3,7 +3,7 @@
 
 rule dump_states:
     input:
-        unpack(model_files),
+        checkpoint=CHECKPOINT,
         answers=rules.build_texts.output[0],
     output:
         states(OUT / "subspaces/{model}/{control}states/{shard}.h5"),

@@ -9,7 +9,6 @@ from snakemake.exceptions import WorkflowError
 
 from answerlens import catalogue, inputs
 from answerlens.errors import InputError
-from answerlens.hub import models as hub
 from answerlens.planning import reruns
 from answerlens.recall.relations import read_aliases
 from answerlens.settings import NAME, load_settings
@@ -32,6 +31,7 @@ with explained():
     ALIASES = RECALL and read_aliases(RECALL.aliases)
 
 OUT = SETTINGS.folder
+CHECKPOINT = OUT / "models/{model}/checkpoint.json"
 STARTED = time.time()
 reruns.plan_by_provenance(workflow, SETTINGS)
 
@@ -65,15 +65,6 @@ def states(path):
 def shards(study, folder, suffix):
     numbers = range(getattr(SETTINGS, study).shards)
     return [OUT / study / folder / f"{number}.{suffix}" for number in numbers]
-
-
-def model_files(wildcards):
-    """The record of what was fetched. A folder's own files count too, as they can change."""
-    folder = Path(SETTINGS.models[wildcards.model].source)
-    return {
-        "checkpoint": str(OUT / f"models/{wildcards.model}/checkpoint.json"),
-        "weights": hub.model_files(folder),
-    }
 
 
 def model_options(study=None):

@@ -3,13 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
 from answerlens.errors import InputError
-from answerlens.files import read_json, writing
+from answerlens.files import writing
+from answerlens.hub.models import Checkpoint
 from answerlens.planning.contents import Contents
 
 STUDIES = ("subspaces", "recall")
@@ -66,9 +68,13 @@ def settings_digests(settings: Mapping[str, Any]) -> dict[str, str]:
             name: {key: value for key, value in model.items() if key not in unrelated}
             for name, model in settings["models"].items()
         }
-        return hashlib.sha256(json.dumps(related).encode()).hexdigest()[:16]
+        return _digest_of(related)[:16]
 
     return {study: digest(study) for study in STUDIES}
+
+
+def _digest_of(values: Any) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()
 
 
 class Provenance:
@@ -94,6 +100,12 @@ class Provenance:
             self._records[path] = record
             self._unsaved.add(path)
 
+    def stamp(self, path: Path, settings: Sequence[str], holds: bool) -> None:
+        """Notes whether one of the run's results holds under these `settings_digests`."""
+        if path.is_relative_to(self.run) and (record := self.record(path)):
+            stamps = {*record.settings, *settings} if holds else {*record.settings} - {*settings}
+            self.put(path, record.model_copy(update={"settings": sorted(stamps)}))
+
     def save(self) -> None:
         while self._unsaved:
             path = self._unsaved.pop()
@@ -108,9 +120,21 @@ class Provenance:
         """Of a file as it is, or of a deleted result as it was."""
         if not path.exists():
             return self.digest_made(path)
-        if path.name == "checkpoint.json" and path.is_relative_to(self.run):
-            return read_json(path).get("revision", "")  # the rest says where the weights lie
+        if self._is_checkpoint(path):  # the rest of it says where the weights lie
+            with suppress(InputError):
+                revision = Checkpoint.load(path).revision
+                return self.digest_made(path) if revision == "local" else revision
         return self.contents.digest(path)
+
+    def _is_checkpoint(self, path: Path) -> bool:
+        return path.name == "checkpoint.json" and path.is_relative_to(self.run)
+
+    def note(self, path: Path, recipe: Recipe, settings: Sequence[str]) -> None:
+        """Records a result as it is now. A local model's checkpoint stands for its files."""
+        digest = self.digest(path)
+        if self._is_checkpoint(path) and recipe.sources:
+            digest = _digest_of([digest for _, digest in recipe.sources])
+        self.put(path, Record(sha256=digest, recipe=recipe, settings=sorted(settings)))
 
     def digest_made(self, path: Path) -> str:
         """Of a result as its job wrote it. Empty if it has no record."""
@@ -119,10 +143,7 @@ class Provenance:
     def has_changed(self, path: Path) -> bool:
         """Whether a recorded result is no longer what its job wrote."""
         record = self.record(path)
-        try:
-            return record is not None and self.digest(path) != record.sha256
-        except InputError:
-            return True
+        return record is not None and self.digest(path) != record.sha256
 
     def is_damaged(self, path: Path) -> bool:
         own = path.is_relative_to(self.run)
@@ -152,7 +173,7 @@ class Provenance:
             result = pending.pop()
             record = self.record(result)
             if not (record and wanted.intersection(record.settings)):
-                raise _mixed(path, f"{result.name} was made with other settings")
+                raise _mixed(path, f"{result.name} was made with other settings, data or weights")
             for name, digest in record.recipe.inputs.items():
                 source = self.run / name
                 if (now := self.record(source)) is None:
@@ -165,14 +186,16 @@ class Provenance:
 
     def require_weights(self, model: str, files: Sequence[Path]) -> None:
         """Raises InputError if a folder's `files` are not those that made the model's results."""
-        digests = list(map(self.digest, files))
-        for record in self.records_of(model):
-            if digests != [digest for _, digest in record.recipe.sources[: len(files)]]:
-                raise InputError(
-                    f"{files[0].parent}: these are not the weights that made the results in "
-                    f"{self.run}. Put those back, or run the workflow again."
-                )
-            return
+        record = self.record(self.run / f"models/{model}/checkpoint.json")
+        if (
+            record
+            and record.recipe.sources
+            and record.sha256 != _digest_of(list(map(self.digest, files)))
+        ):
+            raise InputError(
+                f"{files[0].parent}: these are not the weights that made the results in "
+                f"{self.run}. Put those back, or run the workflow again."
+            )
 
     def _place(self, path: Path) -> Path:
         """The folder is flat, so that deleting every `states` folder spares the records. A download

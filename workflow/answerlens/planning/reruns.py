@@ -155,7 +155,8 @@ class RecordedDAG(DAG):
 
     def _will_stay(self, path: Path) -> bool:
         """Whether a result that is about to be made again is known to come out the same."""
-        return path.exists() and self.forecast.digest(path) == self.provenance.digest(path)
+        coming = path.exists() and self.forecast.digest(path)
+        return bool(coming) and coming == self.provenance.digest(path)
 
     def recipe(self, job: Job) -> Recipe:
         inputs, sources = {}, []
@@ -220,31 +221,30 @@ class RecordedDAG(DAG):
         recipe.replies = self._replies(job)
         if recipe.device == "auto":
             recipe.device = "cuda" if self.workflow.non_local_exec else _local_device()
-        digests = {path: self.provenance.digest(path) for path in map(Path, job.output)}
-        for path, digest in digests.items():
-            self.provenance.put(path, Record(sha256=digest, recipe=recipe, settings=self.stamps))
+        outputs = list(map(Path, job.output))
+        for path in outputs:
+            self.provenance.note(path, recipe, self.stamps)
         self.provenance.save()
-        foreseen = {self.forecast.queries, self.forecast.texts}.intersection(digests)
-        return bool(foreseen or set(old).intersection(digests.values()))
+        foreseen = {self.forecast.queries, self.forecast.texts}.intersection(outputs)
+        return bool(foreseen or set(old).intersection(map(self.provenance.digest_made, outputs)))
 
     def _confirm_current(self) -> None:
-        """Notes that the results which need no job hold under the present settings too."""
-        for job in self.jobs:
-            if not (self.needrun(job) or self.finished(job) or self.rules_allowed_for_needrun):
+        """Notes that the results which need no job hold under the present settings too, and that
+        those whose data or weights have changed no longer do."""
+        for job in filterfalse(self.finished, self.jobs):
+            holds = not (self.needrun(job) or self.rules_allowed_for_needrun)
+            if holds or self.reason(job).params_changed:
                 for path in map(Path, job.output):
-                    record = self.provenance.record(path)
-                    if record and path.is_relative_to(self.settings.folder):
-                        stamps = list(dict.fromkeys([*record.settings, *self.stamps]))
-                        self.provenance.put(path, record.model_copy(update={"settings": stamps}))
+                    self.provenance.stamp(path, self.stamps, holds)
         self.provenance.save()
 
     def _follow_moved_weights(self) -> None:
         for name, model in self.settings.models.items():
             path = self.settings.folder / f"models/{name}/checkpoint.json"
-            recorded = self.provenance.digest_made(path) == "local" and path.exists()
-            if recorded and Path(model.source).is_dir() and not self.provenance.is_damaged(path):
-                here = Checkpoint(model.source, "local", str(Path(model.source).absolute()))
-                if here != Checkpoint.load(path):
+            with suppress(InputError):  # its job will make it
+                made, folder = Checkpoint.load(path), Path(model.source).absolute()
+                here = Checkpoint(model.source, "local", str(folder))
+                if made.revision == "local" and folder.is_dir() and made != here:
                     here.save(path)
 
     async def _adopt(self) -> None:
@@ -269,8 +269,7 @@ class RecordedDAG(DAG):
                 inputs = {name: digest for name, digest in recipe.inputs.items() if digest}
                 recipe = Recipe(rule="0.1.0", params={}, device=None, inputs=inputs, sources=[])
             for path in outputs:
-                record = Record(sha256=self.provenance.digest(path), recipe=recipe, settings=stamps)
-                self.provenance.put(path, record)
+                self.provenance.note(path, recipe, stamps)
 
 
 def _missing(files: Iterable[Any]) -> list[Any]:
