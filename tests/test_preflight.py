@@ -61,7 +61,7 @@ def test_a_large_model_needs_its_library_a_gpu_and_disk(seven_b, monkeypatch, no
     settings = load_settings(
         {"run": "a", "models": {"m": model}, "recall": {"data": "counterfact"}}
     )
-    gpu, library, disk = Preflight(settings, every_job(settings), False, False).problems
+    library, gpu, disk = Preflight(settings, every_job(settings), False, False).problems
     assert "need a GPU" in gpu
     assert "quantized" in library
     assert "about 41.7 GB" in disk
