@@ -89,11 +89,14 @@ def test_a_language_with_no_listed_negations_says_so():
 
 
 def test_bad_arguments_are_explained():
-    with pytest.raises(ValueError, match=r"'klingon' is not supported.* fr, "):
+    with pytest.raises(InputError, match=r"'klingon' is not supported.* fr, "):
         grade("", "a", ["a"], "klingon")
-    with pytest.raises(TypeError, match="`answer` takes text, not nan"):
+    with pytest.raises(InputError, match="`answer` takes text, not nan"):
         grade("", np.nan, ["a"])
-    with pytest.raises(ValueError, match="`gold` has no answer"):
+    for gold in (None, 1912, {"value": "a"}):
+        with pytest.raises(InputError, match="`gold` takes a text or a list of texts, not"):
+            grade("", "a", gold)
+    with pytest.raises(InputError, match="`gold` has no answer"):
         grade("", "a", [])
     config = {"run": "r", "models": {"m": {"source": "m"}}, "recall": {"data": "sample"}}
     with pytest.raises(InputError, match="'french' is not supported"):

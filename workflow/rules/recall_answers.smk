@@ -65,7 +65,7 @@ rule grade_answers:
     conda:
         "../../envs/tables.yaml"
     params:
-        method=2,
+        method=3,
         seed=SETTINGS.seed,
         language=SETTINGS.language,
         aliases=ALIASES,

@@ -1,6 +1,5 @@
 """Why a mention of the gold answer may still not be the answer's claim."""
 
-import re
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -8,8 +7,6 @@ from answerlens.grading.gold import Gold
 from answerlens.grading.languages import GENERIC_WEIGHT, given_names
 from answerlens.grading.matching import Match
 from answerlens.grading.texts import Text
-
-_ENDS_CLAUSE = re.compile(r"[,()—–]| - ")
 
 
 def is_homonym(question: Text, answer: Text, gold: Gold, match: Match) -> bool:
@@ -27,7 +24,8 @@ def is_homonym(question: Text, answer: Text, gold: Gold, match: Match) -> bool:
         others = (each for each in answer.words if each.number is not None and not each.stop)
         return word.stop and any(not question.holds(each) for each in others)
     if gold.only_stop_words and not wanted.capital:  # "no doubt"
-        return wanted.weight < 1 and answer.joined(at + 1) and at > 0
+        goes_on = wanted.weight < 1 and answer.joined(at + 1) and at > 0
+        return goes_on and not gold.holds(answer.words[at - 1])
     if wanted.capital and (word.stop or (wanted.is_initials and word.common)):
         opens = answer.begins_sentence(at) and answer.joined(at + 1)
         return not word.capital or (word.stop and opens)
@@ -140,6 +138,31 @@ def _goes_on_alike(question: Text, asked: int, answer: Text, at: int, step: int)
     return False
 
 
+def is_taken_back(question: Text, answer: Text, match: Match, right: Sequence[Match]) -> bool:
+    """ "Many think it is Canberra, but it is Sydney": the rest says nothing but a rival."""
+    language, head = answer.language, answer.words[match.last]
+    if language.corrections.isdisjoint(answer.forms):
+        return False
+    sentence = answer.sentence(match.last)
+    after = range(match.last + 1, min(len(answer), sentence.stop + 1))
+    turn = next((at for at in after if answer.is_any(at, language.contrasts)), None)
+    if turn is None or any(other.first > turn for other in right):
+        return False
+    rest = range(turn + 1, answer.sentence(turn).stop)
+    marks = [
+        at
+        for at in range(sentence.start, rest.stop)
+        if answer.words[at].forms & language.corrections
+    ]
+    if not marks or any(answer.lowered[at] in language.negations for at in rest):
+        return False
+    said = (answer.words[at] for at in rest if at not in marks and answer.is_content(at))
+    new = [word for word in said if not question.holds(word)]
+    kinds = {(word.capital, word.is_numeric) for word in new}
+    is_short = len(new) == 1 or head.capital
+    return is_short and kinds == {(head.capital, head.is_numeric)}
+
+
 def is_negated(
     question: Text, answer: Text, gold: Gold, negations: Sequence[list[str]], match: Match
 ) -> bool:
@@ -149,20 +172,17 @@ def is_negated(
     def negation_at(at: int) -> bool:
         return any(answer.says(at, words) for words in negations)
 
-    def breaks(at: int) -> bool:
-        return answer.begins_sentence(at) or bool(_ENDS_CLAUSE.search(answer.gaps[at]))
-
     said = set(answer.lowered).difference(question.lowered, gold.lowered)
     negations = [words for words in negations if words[0] in said]
     if not negations:
         return False
     at = match.first
-    while not (breaks(at) or answer.is_any(at - 1, answer.language.buts)):
+    while not (answer.begins_clause(at) or answer.is_any(at - 1, answer.language.buts)):
         at -= 1
         if negation_at(at) and not (answer.words[at].capital and not answer.begins_sentence(at)):
             return True
     for at in range(match.last + 1, min(len(answer), match.last + 4)):
-        if breaks(at):
+        if answer.begins_clause(at):
             break
         if negation_at(at):
             later = answer.words[at + 1 : answer.sentence(at).stop]

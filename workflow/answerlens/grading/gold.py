@@ -9,6 +9,7 @@ from answerlens.grading.spelling import is_unspaced
 from answerlens.grading.texts import Text
 
 _ASIDE = re.compile(r"(?<=\S) ?(\([^()]*\)|\[\d+\])")
+_ELIDED = re.compile(r"[Ll]['’]")  # the article of "l'été"
 
 
 class Gold(Text):
@@ -23,6 +24,9 @@ class Gold(Text):
             content = [at for at in content if not words[at].is_particle]  # "da" in "da Vinci"
         self.only_stop_words = not content
         self.keys = content or [at for at in places if words[at].weight > 1] or list(places)
+        if not content and len(self) == 2 and _ELIDED.match(self.text):
+            self.keys = [1]
+            words[1] = replace(words[1], forms=frozenset([words[1].plain]))  # "été" is not "être"
         self.numeric = [at for at in self.keys if words[at].is_numeric]
         self.is_proper = bool(content) and all(words[at].capital for at in content)
         self.is_person = self.is_proper and words[content[0]].plain in given_names()

@@ -1,10 +1,11 @@
 """The grader that every study uses."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from typing import Literal, NamedTuple
 
+from answerlens.errors import InputError
 from answerlens.grading import doubts, lists
 from answerlens.grading.codes import base_language
 from answerlens.grading.gold import Gold
@@ -73,10 +74,13 @@ class Grader:
             return "longer name"
         if is_negated(match):
             return "negation"
+        if doubts.is_taken_back(question, answer, match, right):
+            return "negation"
         if lists.is_guess(question, answer, match, right):
             return "choice"
         if others := lists.other_options(question, gold):
-            return "" if lists.is_chosen(answer, match, others, is_negated) else "choice"
+            is_chosen = lists.is_chosen(question, answer, match, right, others, is_negated)
+            return "" if is_chosen else "choice"
         return "repeat" if doubts.repeats_question(question, answer, gold, match) else ""
 
 
@@ -91,10 +95,16 @@ def grade(question: str, answer: str | None, gold: Sequence[str], language: str 
     `filtered` means that it names one without claiming it, as in a negation or a list of guesses.
     """
     answer = "" if answer is None else answer
+    if isinstance(gold, Mapping | bytes) or not isinstance(gold, Iterable):
+        raise InputError(f"`gold` takes a text or a list of texts, not {repr(gold)[:40]}.")
     names = [gold] if isinstance(gold, str) else list(gold)
     for name, text in [("question", question), ("answer", answer), *(("gold", n) for n in names)]:
         if not isinstance(text, str):
-            raise TypeError(f"`{name}` takes text, not {repr(text)[:40]}.")
+            raise InputError(f"`{name}` takes text, not {repr(text)[:40]}.")
     if not any(name.strip() for name in names):
-        raise ValueError("`gold` has no answer to compare with.")
-    return load_grader(language).judge(question, answer, names).outcome
+        raise InputError("`gold` has no answer to compare with.")
+    try:
+        grader = load_grader(language)
+    except ValueError as error:
+        raise InputError(f"`language`: {error}.") from None
+    return grader.judge(question, answer, names).outcome

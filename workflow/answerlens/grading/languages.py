@@ -129,11 +129,15 @@ class Language:
         )
         own = read_yaml(RESOURCES / "grading_words.yaml")["languages"].get(code, {})
         self.negations: list[str] = own.get("negations", [])
-        self.buts, self.whos, self.wheres = (
-            set(own.get(key, [])) for key in ("but", "who", "where")
+        self.buts, self.whos, self.wheres, self.contrasts = (
+            set(own.get(key, [])) for key in ("but", "who", "where", "contrast")
         )
+        self.corrections = self._spellings(*own.get("corrections", []))
+        self.opposites = [
+            [self._spellings(*end.split()) for end in ends] for ends in own.get("opposites", [])
+        ]
         countries, self.known_languages = (
-            {form for name in names.values() if name.isalpha() for form in self._spellings(name)}
+            self._spellings(*filter(str.isalpha, names.values()))
             for names in (locale.territories, locale.languages)
         )
         self.known_names = countries | self.known_languages
@@ -147,7 +151,7 @@ class Language:
             - {"of"}
             - self.ands
         )
-        self.qualifiers = self._qualifiers(locale)
+        self.qualifiers = self._qualifiers(locale) | self._spellings(*own.get("qualifiers", []))
 
     def lowered(self, text: str) -> list[str]:
         return [lower(word) for word in self.split(text)[1::2]]
@@ -169,12 +173,12 @@ class Language:
             if len(words) > 1 and words[1] in countries:
                 counts[words[0]] += 2
         found = (word for word, count in counts.items() if count > 1 and word not in countries)
-        return {form for word in found for form in self._spellings(word)}
+        return self._spellings(*found)
 
-    def _spellings(self, text: str) -> set[str]:
-        """Its plain spelling, and its lemma's."""
-        lemma = self._lemmas.get(text) or self._lemmas.get(lower(text)) or text
-        return {plain(text), plain(lemma)}
+    def _spellings(self, *words: str) -> set[str]:
+        """Their plain spellings, and their lemmas'."""
+        lemmas = (self._lemmas.get(word) or self._lemmas.get(lower(word)) or word for word in words)
+        return set(map(plain, [*words, *lemmas]))
 
     def _word(self, text: str) -> Word:
         if not text.isalpha() and (value := from_digits(text, self.decimal_comma)) is not None:

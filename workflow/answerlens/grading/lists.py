@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from answerlens.grading.gold import Gold
-from answerlens.grading.matching import SHORT_ANSWER, Match, find_matches
+from answerlens.grading.matching import MOST_PLACES, SHORT_ANSWER, Match, find_matches
 from answerlens.grading.spelling import is_unspaced
 from answerlens.grading.texts import Text
 
@@ -58,8 +59,11 @@ def _next_item(text: Text, edge: int, step: int, named: bool) -> tuple[int, bool
             break
         comma |= separated
         says_or |= text.is_any(at, ors)
-        hedge = named and word.text.islower() and word.weight < 2  # "or maybe Paris"
-        if not (word.stop or (hedge and (says_or or text.is_any(at + step, ors)))):
+        # "or maybe Paris". Beside a number, a word before "or" is its unit.
+        may_hedge = (named and (says_or or text.is_any(at + step, ors))) or (
+            text.words[edge].is_numeric and text.is_any(at - 1, ors) and not word.is_numeric
+        )
+        if not (word.stop or (may_hedge and word.text.islower() and word.weight < 2)):
             return (at, says_or) if says_or or (comma and passed <= 1) else None
     return None
 
@@ -117,18 +121,49 @@ def other_options(question: Text, gold: Gold) -> set[str]:
 
 
 def is_chosen(
-    answer: Text, match: Match, others: set[str], is_negated: Callable[[Match], bool]
+    question: Text,
+    answer: Text,
+    match: Match,
+    right: Sequence[Match],
+    others: set[str],
+    is_negated: Callable[[Match], bool],
 ) -> bool:
     """Of a question's options, an answer chooses the first that it names alone and affirms."""
+    rivals: list[Match] = []
+    for at in [at for at, word in enumerate(answer.words) if others & word.forms][:MOST_PLACES]:
+        goes_on = rivals and rivals[-1].last == at - 1 and answer.joined(at)
+        rivals.append(Match(rivals.pop().first if goes_on else at, at))
     conjunctions = answer.language.ands | answer.language.ors
 
-    def is_alone(option: Match) -> bool:
-        return not any(
-            answer.is_any(at, conjunctions) for at in (option.first - 1, option.last + 1)
-        )
+    def are_paired(one: Match, other: Match) -> bool:
+        """As in "the Nile and the Danube"."""
+        at, end = min(one.last, other.last) + 1, max(one.first, other.first)
+        if not (0 < end - at <= 3 and answer.is_any(at, conjunctions)):
+            return False
+        is_tight = answer.joined(at) or answer.is_any(at, answer.language.ors)
+        return is_tight and all(word.stop for word in answer.words[at + 1 : end])
 
-    earlier = (Match(at, at) for at in range(match.first) if others & answer.words[at].forms)
-    if any(is_alone(option) and not is_negated(option) for option in earlier):
-        return False
-    near = answer.words[max(0, match.first - 2) : match.last + 3]
-    return is_alone(match) or not any(others & word.forms for word in near)
+    def is_affirmed(option: Match, against: Sequence[Match]) -> bool:
+        is_alone = not any(are_paired(option, other) for other in against)
+        return is_alone and is_negated(option) == _is_opposite(question, answer, option)
+
+    earlier = (rival for rival in rivals if rival.first < match.first)
+    return is_affirmed(match, rivals) and not any(
+        is_affirmed(rival, [*right, *rivals]) for rival in earlier
+    )
+
+
+def _is_opposite(question: Text, answer: Text, option: Match) -> bool:
+    """Whether the option is called "shorter" where the question asks for the longer."""
+    after = range(option.last + 1, min(len(answer), option.last + SHORT_ANSWER))
+    clause = [answer.words[at] for at in takewhile(lambda at: not answer.begins_clause(at), after)]
+    asked, said = (
+        {form for word in words if not word.capital for form in word.forms}
+        for words in (question.words, clause)
+    )
+    turns = sum(
+        bool(asked & one and said & other) and not (asked & other or said & one)
+        for ends in answer.language.opposites
+        for one, other in (ends, ends[::-1])
+    )
+    return turns % 2 == 1  # "less short" turns twice

@@ -180,7 +180,7 @@ def _is_part_of_name(answer: Text, gold: Gold, run: Sequence[int]) -> bool:
     letter = len(gold.words[gold.core[-1]].text) == 1  # "a vitamin" is not "vitamin A"
     if letter and not any(word.capital and len(word.text) == 1 for word in said[1:]):
         return False
-    if _substitutes(answer, gold, run, names=True):
+    if _substitutes(answer, gold, run, names=True) or _has_other_first_name(answer, gold, run):
         return False
     if len(has) == 1 and answer.has_capitals and said[0].common and not said[0].capital:
         return False
@@ -206,6 +206,19 @@ def _is_part_of_name(answer: Text, gold: Gold, run: Sequence[int]) -> bool:
     if all(word.is_generic for word in dropped) and not gold.is_person:
         return _weight(kept) >= _weight(dropped) or len(kept) > 1
     return has == gold.core[:1] and kept[0].weight > LONE_NAME_WEIGHT
+
+
+def _has_other_first_name(answer: Text, gold: Gold, run: Sequence[int]) -> bool:
+    """ "Jennifer Garner" is not "Garner, James". "Dr. Garner" may be."""
+    end = gold.core[-1] + 1
+    if "," not in gold.gaps[end] or (gold.is_person and len(gold.core) > 1):
+        return False
+    rest, before = gold.words[end:], [answer.words[at] for at in answer.name_beside(run[0], -1)]
+    return any(
+        word.plain in given_names() or (not word.common and len(word.plain) > 3) for word in before
+    ) and not any(
+        _may_stand_for(word, own) for word in [*before, answer.words[run[0]]] for own in rest
+    )
 
 
 def _is_namesake(answer: Text, gold: Gold, after: int) -> bool:
@@ -239,6 +252,8 @@ def _phrase(question: Text, answer: Text, gold: Gold, runs: Sequence[list[int]])
     """The fullest run, if the answer has enough of the words that the question lacks."""
     if len(gold.keys) < LONGEST_NAME or gold.is_proper:
         runs = [run for run in runs if not _substitutes(answer, gold, run, gold.is_proper)]
+    else:
+        runs = [run for run in runs if not _is_other_person(answer, gold, run)]
     has, _ = _split(answer, gold, [at for run in runs for at in run])
     new = [at for at in gold.keys if not question.holds(gold.words[at])] or gold.keys
     if not has or any(at not in has for at in gold.numeric if gold.words[at].is_year):
@@ -248,6 +263,15 @@ def _phrase(question: Text, answer: Text, gold: Gold, runs: Sequence[list[int]])
     if share < least * _weight([gold.words[at] for at in new]):
         return []
     return [max(runs, key=lambda run: sum(not question.holds(answer.words[at]) for at in run))]
+
+
+def _is_other_person(answer: Text, gold: Gold, run: Sequence[int]) -> bool:
+    """ "James Moriarty" is no part of "List of James Bond characters"."""
+    if len(run) > 1 or not answer.words[run[0]].capital:
+        return False
+    at = _split(answer, gold, run)[0][0]
+    in_name = gold.words[at].capital and (gold.name_beside(at, -1) or gold.name_beside(at, 1))
+    return bool(in_name) and _substitutes(answer, gold, run, names=True)
 
 
 def _weight(words: Sequence[Word]) -> float:

@@ -20,6 +20,7 @@ _DATE = re.compile(NUMERIC_DATE)
 _YEAR_AND_NOTE = re.compile(r"(1[1-9]|20)\d\d[1-9]{1,2}")
 _JOINS = re.compile(r"[ \xa0\u202f]*|[-‐‑'’]")
 _ENDS_SENTENCE = re.compile(r"[.!?:;\n。！？]")
+_ENDS_CLAUSE = re.compile(r"[,()—–]| - ")
 LONGEST_NUMBER = 12  # words
 
 
@@ -129,6 +130,9 @@ class Text:
 
     def begins_sentence(self, at: int) -> bool:
         return at == 0 or (bool(_ENDS_SENTENCE.search(self.gaps[at])) and not self.joined(at))
+
+    def begins_clause(self, at: int) -> bool:
+        return self.begins_sentence(at) or bool(_ENDS_CLAUSE.search(self.gaps[at]))
 
     def sentence(self, at: int) -> range:
         first, end = at, at + 1
