@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import tempfile
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from hypothesis import strategies as st
 
 from answerlens import files
 from answerlens.errors import InputError
-from answerlens.recall.facts import read_facts
+from answerlens.reading import Reader
+from answerlens.recall.facts import Fact, read_facts
 from answerlens.recall.queries import build_queries, select_facts
 from answerlens.recall.relations import read_aliases, read_templates
 from answerlens.subspaces.questions import read_questions
@@ -163,6 +165,69 @@ def test_a_comma_divides_no_alias(cell, aliases, tmp_path):
     assert [facts(path)[0][2] for path in tmp_path.iterdir()] == [["Paris", *aliases]] * 3
 
 
+@pytest.mark.parametrize(
+    "cell, objects",
+    [
+        ("Yukon Optics; PULSAR; Beltex Optics", ["Yukon Optics", "PULSAR", "Beltex Optics"]),
+        ("Paris, Texas|Paris", ["Paris, Texas", "Paris"]),
+        ('["Frankenstein; or, Prometheus"]', ["Frankenstein; or, Prometheus"]),
+        ("Steins;Gate", ["Steins;Gate"]),
+        ("|", ["|"]),
+        ("[]", ["[]"]),
+    ],
+)
+def test_several_objects_in_a_cell(cell, objects, tmp_path, caplog):
+    table = pd.DataFrame([{"subject": "a", "relation": "r", "object": cell}])
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert facts(tmp_path / "a.csv") == [("a", "r", objects)]
+    assert ("is read as one answer" in caplog.text) == (";" in objects[0])
+
+
+@pytest.mark.parametrize(
+    "row, objects",
+    [
+        ('x,r,="02134",', ["02134"]),
+        ('x,r,"=""02134""",', ["02134"]),
+        ("x,r,Rome,Roma,", ["Rome", "Roma"]),
+        ("x, r, Rome, Roma,", ["Rome", "Roma"]),
+        ('x,r,"Washington, D.C.",DC,', ["Washington, D.C.", "DC"]),
+        ("x,r, Rome,,", ["Rome"]),
+        ("x,r,Washington, D.C.,", None),
+        ("x,r,1,000,", None),
+    ],
+)
+def test_a_typed_row_is_read_as_meant_or_refused(row, objects, tmp_path):
+    path = saved(tmp_path, f"subject,relation,object,aliases\n{row}\n")
+    if objects:
+        assert facts(path) == [("x", "r", objects)]
+    else:
+        with pytest.raises(InputError, match="line 2: a cell lies beyond the last column"):
+            facts(path)
+
+
+@pytest.mark.parametrize(
+    "header, mapping",
+    [
+        ("question,answer,false_answer", "{object: answer, prompt: question, subject: COLUMN}"),
+        ("question,answer", "{object: answer, prompt: question, subject: COLUMN}"),
+        ("Subjects,Predicate,Obj", "{object: Obj, relation: Predicate, subject: Subjects}"),
+        ("subject,relation,city", "{object: COLUMN}"),
+    ],
+)
+def test_a_column_is_offered_only_where_its_name_suggests_it(header, mapping, tmp_path):
+    path = saved(tmp_path, f"{header}\n")
+    with pytest.raises(InputError) as raised:
+        read_facts([path], RELATIONS, Reader("recall"))
+    assert str(raised.value).endswith(f"columns: {mapping}")
+
+
+def test_long_relations_make_no_long_error():
+    asked = [Fact(f"{number} {'why ' * 100}", "a", ["b"]) for number in range(20)]
+    with pytest.raises(InputError, match=r"\(not 0 why .*…\)") as raised:
+        select_facts(asked, RELATIONS, None, 0)
+    assert len(str(raised.value)) < 550
+
+
 def test_names_in_yaml_stay_as_typed(tmp_path):
     path = saved(tmp_path, "Paris: Paris, Texas\nNorway: [NO, 007, 1.10]\n", "a.yaml")
     assert read_aliases(path) == {"Paris": ["Paris, Texas"], "Norway": ["NO", "007", "1.10"]}
@@ -198,10 +263,11 @@ def test_counterfact_gives_the_papers_queries(real_data):
 
 
 cells = st.text("ab Яé,;|\t\n\"'{}=#\\", min_size=1).map(lambda text: f"x{text}x")
+single_objects = cells.map(lambda text: re.sub(r"[|\n]|; +", ";x", text))
 
 
 @given(
-    st.lists(st.tuples(cells, cells), min_size=1, unique_by=lambda row: row[0]),
+    st.lists(st.tuples(cells, single_objects), min_size=1, unique_by=lambda row: row[0]),
     st.sampled_from(",;\t"),
 )
 def test_any_cells_that_a_spreadsheet_saves_come_back(rows, separator):

@@ -57,6 +57,8 @@ def objects(path, reader=None):
         (True, "General", "TRUE"),
         ("007", "0.00", "007"),
         ("Who", '"Dr. "@', "Dr. Who"),
+        ("Lima_x000D_\n", "General", "Lima"),
+        ("a_x0009_b_x0041_", "General", "a\tb_x0041_"),
         ("#1 Record", "General", "#1 Record"),
     ],
     ids=str,

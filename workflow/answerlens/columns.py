@@ -22,6 +22,17 @@ SYNONYMS = {
     "pattern": "template",
     "isanswer": "label",
 }
+# Words that may mean one of our names, and so are only offered in an error.
+HINTS = {
+    "subject": "subj sub entity",
+    "relation": "rel predicate property",
+    "object": "obj answer ans target",
+    "prompt": "question query",
+    "question": "query prompt",
+    "answer": "ans response choices",
+    "label": "correct is_correct",
+}
+PLACEHOLDER = "COLUMN"
 MOST_SHOWN = 30
 
 
@@ -70,25 +81,34 @@ class Columns:
     def explain_missing(self, path: str | Path, headings: Sequence[str]) -> InputError:
         """An error that shows the file's own columns, and a mapping to paste."""
         headings = [heading.strip()[:60] for heading in headings if heading.strip()]
-        lacking = self.lacking(headings)
         gaps = dict.fromkeys(" and ".join(gap) for gap in self._gaps(headings))
         message = f"{path}: it lacks {', or else '.join(gaps)}. Its columns are: "
         message += ", ".join(headings[:MOST_SHOWN]) + "."
         used = self.sources([plain(heading) for heading in headings]).values()
         spare = {plain(heading): heading for heading in headings if plain(heading) not in used}
-        if not self.setting or len(spare) < len(lacking):
+        if not self.setting:
             return InputError(message)
-        guesses = {}
-        for name in lacking:
-            for heading in get_close_matches(name, spare, n=1, cutoff=0.5):
-                guesses[name] = spare.pop(heading)
-        unlike = [name for name in lacking if name not in guesses]
-        guesses |= dict(zip(unlike, spare.values(), strict=False))
+        guesses = min(
+            ({name: _suggested(name, spare) for name in gap} for gap in self._gaps(headings)),
+            key=lambda guess: list(guess.values()).count(PLACEHOLDER),
+        )
         mapping = yaml.safe_dump(
             {**self.mapping, **guesses}, default_flow_style=True, allow_unicode=True, width=1000
         )
         study, key = self.setting.split(".")
+        advice = "and check this guess"
+        if PLACEHOLDER in guesses.values():
+            advice = f"with one of these for each {PLACEHOLDER}. A column may serve twice"
         return InputError(
-            f"{message} Say which is which under `{study}:`, and correct this guess:\n"
-            f"  {key}: {mapping.strip()}"
+            f"{message} Say which is which under `{study}:`, {advice}:\n  {key}: {mapping.strip()}"
         )
+
+
+def _suggested(name: str, spare: Mapping[str, str]) -> str:
+    """The heading that is spelled nearly like `name` or a hint for it. `spare` gives each heading
+    by its plain form."""
+    ends = {key.rpartition(".")[2]: heading for key, heading in reversed(list(spare.items()))}
+    for word in (name, *HINTS.get(name, "").split()):
+        for end in get_close_matches(word, ends, n=1, cutoff=0.85):
+            return ends[end]
+    return PLACEHOLDER

@@ -36,15 +36,22 @@ def _label(given: Any) -> int:
     return label
 
 
-def _items(given: Any) -> list[Any]:
+def _items(given: Any, separator: str = r"[|;\n]") -> list[Any]:
     """A list's items, or a cell's: between `|`, `;` or line ends, or in a list that was printed.
     A comma parts nothing, as in "Paris, Texas"."""
     if isinstance(given, str):
-        given = (
-            _printed_items(given) if _PRINTED_LIST.fullmatch(given) else re.split(r"[|;\n]", given)
-        )
+        is_printed = _PRINTED_LIST.fullmatch(given)
+        given = _printed_items(given) if is_printed else re.split(separator, given)
     items = map(tidied, given if isinstance(given, list) else [given])
     return [item for item in items if item not in ("", None)]
+
+
+def _one_or_more(given: Any) -> list[Any]:
+    """For a cell that mostly holds one text, which may be "Steins;Gate" or "|"."""
+    if not isinstance(given, str):
+        return given if isinstance(given, list) else [given]
+    items = _items(given, r"[|\n]|; ")
+    return items if len(items) > 1 or (items and _PRINTED_LIST.fullmatch(given)) else [given]
 
 
 def _printed_items(cell: str) -> list[str]:
@@ -67,6 +74,7 @@ Text = Annotated[str, Field(min_length=1, max_length=LONGEST_TEXT), AfterValidat
 Passage = Annotated[str, Field(max_length=LONGEST_PASSAGE), AfterValidator(_without_nul)]
 Texts = Annotated[list[Text], BeforeValidator(_items)]
 SomeTexts = Annotated[list[Text], Field(min_length=1), BeforeValidator(_items)]
+OneOrMore = Annotated[list[Text], Field(min_length=1), BeforeValidator(_one_or_more)]
 Label = Annotated[int, BeforeValidator(_label)]
 
 

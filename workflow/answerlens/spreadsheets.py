@@ -27,6 +27,9 @@ _BEYOND = (
     "a cell lies beyond the last column. Give its column a name, or put a text that holds the "
     "separator in double quotes."
 )
+_TEXT_FORMULA = re.compile(r'="((?:[^"]|"")*)"')  # which keeps the zero of 02134 in a spreadsheet
+# Stands for the empty last cell of a row in which a separator may be part of a text.
+_PUSHED_OUT = Cell("")
 
 Lines = Iterator[tuple[Place, list[str]]]
 
@@ -101,6 +104,7 @@ def _under(top: Place, cells: list[str], lines: Lines, columns: Columns) -> Iter
         faults = [
             *(cell for cell in used.values() if isinstance(cell, Unreadable)),
             *(_BEYOND for cell in raw[named:] if cell.strip()),
+            *(_BEYOND for cell in raw[len(header) :] if cell is _PUSHED_OUT and raw[named - 1]),
             *(
                 f"{name}: {cell} is a formula's error. Put the value there."
                 for name, cell in row.items()
@@ -111,6 +115,19 @@ def _under(top: Place, cells: list[str], lines: Lines, columns: Columns) -> Iter
             yield Row(place, row, faults[0])
         elif any(row.values()) and any(plain(row[name]) != sources[name] for name in row):
             yield Row(place, row)
+
+
+def _without_formula(cell: str) -> str:
+    found = _TEXT_FORMULA.fullmatch(cell)
+    return found[1].replace('""', '"') if found else cell
+
+
+def _divides_a_text(line: str, separator: str) -> bool:
+    """Whether a separator outside quotes looks like that of "Washington, D.C." or "1,000"."""
+    bare = re.sub(r'"[^"]*"', "x", line).rstrip(f"{separator} \n")
+    if separator == "," and re.search(r",\d{1,3},\d{3}(?!\d)", f",{bare}"):
+        return True
+    return 0 < bare.count(f"{separator} ") < bare.count(separator)
 
 
 def _separations(path: str | Path) -> Mapping[str, Lines]:
@@ -135,7 +152,9 @@ def _separations(path: str | Path) -> Mapping[str, Lines]:
         start = 0
         while start < len(lines):
             cells, count = record(start, separator)
-            yield Place(f"{path}, line", start + 1), cells
+            if cells[-1:] == [""] and _divides_a_text(lines[start], separator):
+                cells[-1] = _PUSHED_OUT
+            yield Place(f"{path}, line", start + 1), list(map(_without_formula, cells))
             start += count
 
     return {separator: rows(separator) for separator in SEPARATORS}

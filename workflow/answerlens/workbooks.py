@@ -19,6 +19,7 @@ MOST_WORKBOOK_BYTES = 200 * 10**6  # unpacked
 _LOCAL_DATE = re.compile(
     r"mm-dd-yy$|m/d/yy h:mm$|\[\$-(F[48]00|x-sys\w+)\]|\[\$-(?!\w*09\]|en)[^]]+\].*(mmm|ddd)", re.I
 )
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # as Excel saves a carriage return
 _PLACEHOLDERS = (0, time())
 _AROUND_TEXT = re.compile(r'^[^;]*"[^;]*@|^[^;]*@[^;]*"')  # such as `"Dr. "@`
 
@@ -82,8 +83,11 @@ def _shown(cell: Any) -> str:
         return unreadable("has a formula with no saved value. Open it in a spreadsheet, and save.")
     if value is None or isinstance(value, bool):
         return "" if value is None else str(value).upper()
-    if isinstance(value, str) and not _AROUND_TEXT.search(style):
-        return value
+    if isinstance(value, str):
+        value = _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), value)
+        value = re.sub(r"\r\n?", "\n", value)
+        if not _AROUND_TEXT.search(style):
+            return value
     if _LOCAL_DATE.match(style):
         return unreadable("is a date whose text depends on the language. Type it as text.")
     try:

@@ -69,7 +69,7 @@ if RECALL:
         conda:
             "../../envs/tables.yaml"
         params:
-            method=2,
+            method=3,
             # A file's name may be its relation.
             names=lambda _: [[path.name for path in own] for own in (FACT_FILES, TEMPLATE_FILES)],
             columns=lambda _: RECALL.columns,

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from answerlens.files import keyword
+from answerlens.progress import log
 from answerlens.reading import Reader
-from answerlens.records import NestedRecord, Record, Text, Texts
+from answerlens.records import NestedRecord, OneOrMore, Record, Text, Texts
 
 ALL = "all"  # the tables' name for all relations together
 
@@ -33,14 +34,10 @@ class _Case(NestedRecord):
         return isinstance(record.get("requested_rewrite"), dict) and "object" not in record
 
 
-def _listed(given: Any) -> Any:
-    return given if isinstance(given, list) else [given]
-
-
 class _Row(Record):
     subject: Text
     relation: Text | None = None
-    object: Annotated[list[Text], Field(min_length=1), BeforeValidator(_listed)]
+    object: OneOrMore
     aliases: Texts = Field(default_factory=list)
     prompt: Text | None = None
 
@@ -84,6 +81,7 @@ def read_facts(
     ]
     facts: dict[tuple[str, str, str | None], Fact] = {}
     numbers: Counter[tuple[str, str]] = Counter()
+    undivided = []
     for file in (reader or Reader()).files(paths):
         for place, record in file.records(*layouts):
             if isinstance(record, _Case):
@@ -93,6 +91,7 @@ def read_facts(
             else:
                 given, subject, prompt = record.relation, record.subject, record.prompt
                 names = [*record.object, *record.aliases]
+                undivided += [(place, name) for name in record.object if ";" in name]
             relation = given or file.path.stem
             relation = spelling.setdefault(keyword(relation), relation)
             if relation == ALL and given:
@@ -105,6 +104,11 @@ def read_facts(
                 facts[key] = Fact(relation, subject, number=numbers[relation, subject])
             facts[key].objects += names
             facts[key].prompts += [prompt] if prompt else []
+    if undivided:
+        log.warning(
+            "%s: the object '%.60s' is read as one answer (%d such). Put `|` between several.",
+            *(*undivided[0], len(undivided)),
+        )
     order = dict.fromkeys([*relations, *(fact.relation for fact in facts.values())])
     rank = {relation: at for at, relation in enumerate(order)}
     return sorted(facts.values(), key=lambda fact: rank[fact.relation])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,7 +63,8 @@ def select_facts(
 
     tally.count_read("recall.data", unusable, **sizes(facts))
     lacking = sorted({f.relation for f in facts if not f.prompts and f.relation not in relations})
-    rule = "has templates or prompts" + (f" (not {', '.join(lacking[:12])})" if lacking else "")
+    listed = textwrap.shorten(", ".join(name[:60] for name in lacking[:12]), 150, placeholder="…")
+    rule = "has templates or prompts" + (f" (not {listed})" if lacking else "")
     left = counted([f for f in facts if f.prompts or f.relation in relations], rule, "templates")
     if misplaced := _misplaced_blanks(left, relations):
         rule = f"has a query that ends in its blank ({misplaced} do not)"
