@@ -27,6 +27,7 @@ class Edited(project.Project):
         super().__init__(folder, {"models": {"tiny": {"source": "model"}}, "recall": recall})
         shutil.copytree(weights, folder / "model")
         self.random, self.subjects, self.edits = random.Random(seed), COUNTRIES[:3], 0
+        self.object = "Lima"
         self.write_facts()
 
     @property
@@ -39,7 +40,10 @@ class Edited(project.Project):
         return self.subjects, self.weights.read_bytes(), self.config["recall"]["answer_tokens"]
 
     def write_facts(self, separator=","):
-        rows = [("subject", "relation", "object"), *((s, "P36", "Lima") for s in self.subjects)]
+        rows = [
+            ("subject", "relation", "object"),
+            *((s, "P36", self.object) for s in self.subjects),
+        ]
         path = self.folder / self.config["recall"]["data"]
         path.write_text("".join(separator.join(row) + "\n" for row in rows))
         os.utime(path, LONG_AGO)
@@ -94,6 +98,10 @@ class Edited(project.Project):
         for path in sorted(self.folder.rglob("*")):
             os.utime(path, (self.random.randrange(10**9, 4 * 10**9),) * 2)
 
+    def correct_the_objects(self):
+        self.object = self.fresh_name("City ")
+        self.write_facts()
+
     def add_a_readme(self):
         self.weights.with_name("README.md").write_text(self.fresh_name("Edition "))
 
@@ -115,7 +123,7 @@ CHANGES = [Edited.replace_facts, Edited.replace_weights, Edited.change_answer_to
 HARMLESS = [
     *(Edited.copy_project, Edited.copy_without_dates, Edited.rename_run, Edited.move_model),
     *(Edited.move_facts, Edited.save_facts_another_way, Edited.delete_snakemakes_folder),
-    *(Edited.scramble_dates, Edited.add_a_readme),
+    *(Edited.scramble_dates, Edited.add_a_readme, Edited.correct_the_objects),
 ]
 
 

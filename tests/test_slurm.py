@@ -283,7 +283,7 @@ def test_a_preempted_job_finishes(small, cluster, mode):
         urgent = ["--partition=urgent", "--gpus=4", "--mem=1G", "--chdir=/", "--output=/dev/null"]
         slurm_cluster.ask(cluster, "sbatch", *urgent, "--wrap=true")
         [job] = wait_for(job_is(JobState="PENDING", Restarts="1"), process, small)
-        # Slurm would hold it for two minutes.
+        time.sleep(5)  # Slurm would hold it for two minutes, until its node has let go of it
         slurm_cluster.ask(cluster, "scontrol", "update", f"JobId={job['JobId']}", "StartTime=now")
         assert process.wait(300) == 0, (small.folder / "output").read_text()[-4000:]
     assert job_is(JobId=job["JobId"], JobState="COMPLETED")()

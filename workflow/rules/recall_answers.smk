@@ -43,6 +43,7 @@ rule generate_answers:
     params:
         method=1,
         model=model_options("recall"),
+        reads={"queries.tsv": ["fact", "prompt"]},  # objects only hint at which states to keep
         shards=RECALL.shards,
         steps=lambda wildcards: SETTINGS.answer_tokens(wildcards.model),
     script:

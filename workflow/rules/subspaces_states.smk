@@ -19,6 +19,7 @@ rule dump_states:
     params:
         method=1,
         model=model_options("subspaces"),
+        reads={"answers.tsv": ["passage", "question", "answer", "text", "text_without_passage"]},
         shards=SUBSPACES.shards,
         random_seed=lambda wildcards: SETTINGS.seed if "random" in wildcards.control else None,
         column=lambda wildcards: (

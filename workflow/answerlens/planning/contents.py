@@ -1,13 +1,15 @@
 """The content of files as SHA-256 digests, without reading a large file twice."""
 
+import csv
 import hashlib
 import json
 import time
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 from answerlens.errors import InputError
-from answerlens.files import read_json, writing
+from answerlens.files import MOST_BYTES, read_json, writing
 
 LARGE_BYTES = 2**24
 CLOCK_TICK = 2  # seconds, on the coarsest file systems
@@ -28,7 +30,13 @@ class Contents:
         self._small: dict[str, str] = {}
         self._seen: dict[str, str] = {}
 
-    def digest(self, path: Path) -> str:
+    def digest(self, path: Path, columns: Sequence[str] = ()) -> str:
+        """Of a file, or of only these `columns` of a table."""
+        if columns:
+            key = " ".join([self.digest(path), *columns])
+            if key not in self._small:
+                self._small[key] = _columns_digest(path, columns)
+            return self._small[key]
         status = path.stat()
         identity = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         if status.st_size < LARGE_BYTES:
@@ -72,6 +80,14 @@ class Contents:
 def whole_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _columns_digest(path: Path, columns: Sequence[str]) -> str:
+    """Of some columns of one of the project's tables."""
+    csv.field_size_limit(MOST_BYTES)
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        cells = [list(map(row.get, columns)) for row in csv.DictReader(file, delimiter="\t")]
+    return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
 
 
 def _sample(path: Path, size: int) -> str:

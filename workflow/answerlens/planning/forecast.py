@@ -1,12 +1,11 @@
 """The tables that models read, worked out ahead of their jobs. An edit to the data that leaves such
 a table as it was then plans no model work, not even in a dry run."""
 
-import tempfile
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from answerlens.errors import InputError
-from answerlens.planning.contents import whole_digest
 from answerlens.settings import Settings
 
 
@@ -15,10 +14,11 @@ class Forecast:
         self.settings = settings
         self.queries = settings.folder / "recall/queries.tsv"
         self.texts = settings.folder / "subspaces/answers.tsv"
-        self.digest = cache(self._digest)
+        self.file = cache(self._file)
+        self._scratch: TemporaryDirectory[str] | None = None  # deleted with this object
 
-    def _digest(self, path: Path) -> str | None:
-        """What the digest of a result will be once it is made again. None: it cannot be told."""
+    def _file(self, path: Path) -> Path | None:
+        """A scratch copy of a result as it will be once it is made. None: it cannot be told."""
         if path not in (self.queries, self.texts):
             return None
         from answerlens.survey import Survey
@@ -31,6 +31,6 @@ class Forecast:
             return None
         if table is None:
             return None
-        with tempfile.TemporaryDirectory() as scratch:
-            write_table(table, Path(scratch, path.name))
-            return whole_digest(Path(scratch, path.name))
+        self._scratch = self._scratch or TemporaryDirectory()
+        write_table(table, copy := Path(self._scratch.name, path.name))
+        return copy

@@ -20,6 +20,11 @@ CHANGE_NO_RESULT = ("run", "results", "downloads", "model_cache", "keep_states",
 EDITABLE = (".tsv", ".tex", ".html", ".png", ".pdf", ".svg")
 
 
+def columns_read(params: Mapping[str, Any], path: Path) -> list[str]:
+    """The only columns of an input that matter to a rule, if its param `reads` names some."""
+    return params.get("reads", {}).get(path.name, [])
+
+
 class Recipe(BaseModel):
     """All that decides a job's results. Dates and places are no part of it."""
 
@@ -116,7 +121,7 @@ class Provenance:
                 self._place(path).unlink(missing_ok=True)
         self.contents.save()
 
-    def digest(self, path: Path) -> str:
+    def digest(self, path: Path, columns: Sequence[str] = ()) -> str:
         """Of a file as it is, or of a deleted result as it was."""
         if not path.exists():
             return self.digest_made(path)
@@ -124,7 +129,7 @@ class Provenance:
             with suppress(InputError):
                 revision = Checkpoint.load(path).revision
                 return self.digest_made(path) if revision == "local" else revision
-        return self.contents.digest(path)
+        return self.contents.digest(path, columns)
 
     def _is_checkpoint(self, path: Path) -> bool:
         return path.name == "checkpoint.json" and path.is_relative_to(self.run)
@@ -178,7 +183,10 @@ class Provenance:
                 source = self.run / name
                 if (now := self.record(source)) is None:
                     raise _mixed(path, f"{source.name} is being made again")
-                if digest != (self.digest(source) if source.suffix in EDITABLE else now.sha256):
+                columns = columns_read(record.recipe.params, source)
+                if digest != (
+                    self.digest(source, columns) if source.suffix in EDITABLE else now.sha256
+                ):
                     raise _mixed(path, f"{result.name} was made from an earlier {source.name}")
                 if source not in seen:
                     seen.add(source)

@@ -23,7 +23,13 @@ from answerlens.errors import InputError
 from answerlens.files import read_json
 from answerlens.hub.models import Checkpoint
 from answerlens.planning.forecast import Forecast
-from answerlens.planning.provenance import Provenance, Recipe, Record, settings_digests
+from answerlens.planning.provenance import (
+    Provenance,
+    Recipe,
+    Record,
+    columns_read,
+    settings_digests,
+)
 from answerlens.settings import Settings
 
 
@@ -106,7 +112,7 @@ class RecordedDAG(DAG):
                     self.reason(earlier).missing_output.update(missing)
                     plan(earlier)
             for later, files in self.depending[job].items():
-                if changing := [f for f in files if not self._will_stay(Path(f))]:
+                if changing := [f for f in files if not self._will_stay(Path(f), later)]:
                     self.reason(later).updated_input_run.update(changing)
                     plan(later)
 
@@ -153,20 +159,21 @@ class RecordedDAG(DAG):
             elif any(n == path.parent.name and s.sha256 for n, s in self.settings.sources.items()):
                 yield "sha256"  # any other download without a record was put there by hand
 
-    def _will_stay(self, path: Path) -> bool:
-        """Whether a result that is about to be made again is known to come out the same."""
-        coming = path.exists() and self.forecast.digest(path)
-        return bool(coming) and coming == self.provenance.digest(path)
+    def _will_stay(self, path: Path, reader: Job) -> bool:
+        """Whether what a job reads of a result is known to come out the same when it is made."""
+        coming = self.forecast.file(path) if path.exists() else None
+        columns, digest = columns_read(dict(reader.params.items()), path), self.provenance.digest
+        return coming is not None and digest(coming, columns) == digest(path, columns)
 
     def recipe(self, job: Job) -> Recipe:
+        params = json.loads(json.dumps(dict(job.params.items()), default=str))
         inputs, sources = {}, []
         for path in map(Path, job.input):
-            digest = self.provenance.digest(path)
+            digest = self.provenance.digest(path, columns_read(params, path))
             if path.is_relative_to(self.settings.folder):
                 inputs[path.relative_to(self.settings.folder).as_posix()] = digest
             else:
                 sources.append((path.name, digest))
-        params = json.loads(json.dumps(dict(job.params.items()), default=str))
         device = job.resources.get("device") if "model" in params else None
         return Recipe(
             rule=job.rule.name,
@@ -267,7 +274,9 @@ class RecordedDAG(DAG):
             if not old.keeps(job.rule.name, dict(job.wildcards.items()), outputs):
                 outputs = [path for path in outputs if path.exists()]
                 inputs = {name: digest for name, digest in recipe.inputs.items() if digest}
-                recipe = Recipe(rule="0.1.0", params={}, device=None, inputs=inputs, sources=[])
+                recipe = Recipe(
+                    rule="0.1.0", params=recipe.params, device=None, inputs=inputs, sources=[]
+                )
             for path in outputs:
                 self.provenance.note(path, recipe, stamps)
 
