@@ -10,6 +10,7 @@ import torch
 import plain
 from answerlens.engine.ablation import ablation_grids
 from answerlens.engine.generation import generate
+from answerlens.engine.greedy import greedy
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.engine.products import packed, product
@@ -119,3 +120,16 @@ def test_a_runs_model_is_reloaded_in_the_precision_of_its_results(stored, tiny_f
     config = {"models": {"m": {"source": source}}, "recall": {"data": ["counterfact"]}}
     live = LiveModel(load_settings({"run": "r", "device": "cpu", **config}), "m", "recall", folder)
     assert live.model.network.precision == (stored or "float32")
+
+
+def test_a_tie_in_half_precision_goes_to_the_token_that_the_lens_ranks_first(tiny_folder):
+    network = load_model(
+        fetch_model(str(tiny_folder("gpt2"))), dtype="bfloat16", device="cpu"
+    ).network
+    torch.manual_seed(0)
+    network.unembed.weight[:, 0] = 1
+    output = torch.randn(200, network.width).bfloat16()
+    output[:, 0] = -60  # as in GPT-2, whose logits all lie far below 0
+    exact = (output.float() @ network.unembed.weight.float().T).argmax(-1)
+    assert not torch.equal(network.unembed(output).argmax(-1), exact)
+    assert torch.equal(greedy(network, 200)(output, None, 0), exact)

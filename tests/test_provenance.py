@@ -161,7 +161,7 @@ def test_a_dry_run_says_why_and_writes_nothing(copied):
     before = files()
     copied.config["recall"]["answer_tokens"] = 4
     output = copied.run("--dry-run")
-    assert "changed since last execution: steps" in output
+    assert "reason: Changed: steps" in output
     assert "--rerun-triggers" not in output
     assert files() == before
 

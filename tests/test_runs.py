@@ -142,3 +142,11 @@ def test_shards_from_different_weights_are_never_mixed(copied, taught_folder, tm
     copied.run("recall/tiny/states/0.h5")
     with pytest.raises(InputError, match="only partly up to date"):
         answerlens.open_run(copied.results).states("recall")
+
+
+def test_a_moved_model_and_one_target_leave_the_other_results_current(
+    copied, run, taught_folder, tmp_path
+):
+    copied.config["models"]["tiny"]["source"] = str(shutil.copytree(taught_folder, tmp_path / "m"))
+    assert "1 of 1 steps" in copied.run("recall/queries.tsv")
+    assert answerlens.open_run(copied.results).curves().equals(run.curves())

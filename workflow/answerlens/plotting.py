@@ -50,7 +50,7 @@ def draw(
             figure.text(
                 0.5,
                 0.5,
-                "\n".join(["Too little data for this figure.", *notes]),
+                "\n".join(["There is nothing to draw.", *notes]),
                 ha="center",
                 va="center",
             )

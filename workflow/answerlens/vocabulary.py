@@ -129,7 +129,7 @@ class _TextEncoder:
             entry["special"] = entry["id"] in controls
         self.tokenizer = Tokenizer.from_str(json.dumps(described))
         self.tokenizer.encode_special_tokens = True  # that is, as any other text
-        self._originals: dict[int, int] = {}
+        self._originals: dict[int | None, int] = {}
         for token, (start, end) in reversed(list(zip(template.ids, template.offsets, strict=True))):
             if (control := controls.get(token)) and control.content in framed[start:end]:
                 alias = f"<{token_hex(16)}>"

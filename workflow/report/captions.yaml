@@ -75,19 +75,22 @@ recall:
   mean_curves: The three tokens' mean probability in each model, by relative depth. Each relation with 10 pairs or more counts alike.
   fig2_never_surfaces: >-
     Figure 2. One pair, and no typical one: unless you named a subject, the clearest in which no lens
-    has the right token in the top 5 in the wrong query.
+    has the right token in the top 5 in the wrong query. Suc. is read where the answer names the object,
+    and Fail. and Hal. at the answer's first token.
   fig3_suppressed: >-
     Figure 3. One pair, and no typical one: unless you named a subject, the clearest in which the right
     token comes first after layer 0 in the wrong query, and under every lens then loses over twice what it does in the correct one.
   fig4_ranks: Figure 4. The share of tokens in the logit lens's top 1 and top 5, by relation and layer. At the last layer Suc. and Hal. are first by definition.
   fig5_mean_curves: >-
     Figure 5. The three tokens' mean probability by relation, under each lens. Where several relations
-    have 10 pairs or more, their mean comes first.
+    have 10 pairs or more, their mean comes first. Suc. is read where the answer names the object, and
+    Fail. and Hal. at the answer's first token.
   fig5_mean_curves_direct: Figure 5, for direct queries alone.
   fig6_modules: Figure 6. What each attention and MLP output adds to the token's logit, less what it adds to all tokens alike.
   fig7_ablation: >-
     Figure 7. The probability that a token loses when one module is zeroed at one position. A less
-    probable token has less to lose, so Fail. is pale whatever the cause. Colours stop at the 98th percentile.
+    probable token has less to lose, so Fail. is pale whatever the cause. Colours stop at the 98th percentile,
+    and a grey cell has no pair.
   fig8_mixing: >-
     Figure 8. The output token's mean curve as the share of correct queries grows. Only the Hal. curve
     (0%) and the Suc. curve (100%) are measured, and those between are their weighted means.

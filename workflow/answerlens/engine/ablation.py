@@ -36,7 +36,7 @@ def ablation_grids(
 
     budget = pass_budget(network, batch_tokens)
     # Where the texts do not fill a batch, layers do.
-    together = int(np.clip(budget // max(1, costs.sum()), 1, len(network.blocks)))
+    together = int(np.clip(budget // max(1, int(costs.sum())), 1, len(network.blocks)))
 
     def work(batch: slice) -> list[tuple[tuple[int, int], np.ndarray]]:
         text, at = np.array(cells[batch]).T

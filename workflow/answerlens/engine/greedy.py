@@ -1,6 +1,7 @@
 """Choosing the most probable token."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,13 +14,24 @@ from answerlens.engine.network import Network
 Choose = Callable[[Tensor, np.ndarray, int], Tensor]
 
 BFLOAT16_ROUNDING = 2**-8
+MOST_TIES = 16
 
 
 def greedy(network: Network, tokens_to_choose: int) -> Choose:
-    on_cpu = network.device.type == "cpu" and network.dtype == torch.float32
+    if network.dtype != torch.float32:
+        return partial(_among_ties, network)
+    on_cpu = network.device.type == "cpu"
     if on_cpu and tokens_to_choose >= 200 and has_fast_bfloat16(network.device):
         return screened(network.unembed.weight)
     return lambda output, *_: network.unembed(output).argmax(-1)
+
+
+def _among_ties(network: Network, output: Tensor, *_: object) -> Tensor:
+    """Half precision rounds the best logits to one value. They are compared in float32, as the
+    lenses compare them."""
+    best = network.unembed(output).topk(MOST_TIES).indices
+    logits = network.unembed.weight[best].float() @ output.float()[..., None]
+    return best.gather(1, logits.argmax(1))[:, 0]
 
 
 def screened(unembedding: Tensor) -> Choose:

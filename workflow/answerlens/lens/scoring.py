@@ -1,7 +1,7 @@
 """How near a lens comes to the model's own output."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import batched, chain
 
 import numpy as np
@@ -30,8 +30,12 @@ def in_groups[Result](
     There is one part, unless memory runs out."""
     size = max(1, tokens // LENGTH)
     budget = Budget(size * LENGTH)
+
+    def work_on(group: Sequence[Tokens], part: slice) -> Result:
+        return work(group[part])
+
     for group in batched(pieces, size, strict=False):
-        yield budget.batches(np.full(len(group), LENGTH), lambda part, of=group: work(of[part]))
+        yield budget.batches(np.full(len(group), LENGTH), partial(work_on, group))
 
 
 @torch.no_grad()

@@ -154,12 +154,15 @@ class Provenance:
         own = path.is_relative_to(self.run)
         return own and path.suffix not in EDITABLE and self.has_changed(path)
 
-    def records_of(self, model: str) -> Iterator[Record]:
-        """Those of the jobs that loaded a model."""
-        for place in sorted(self.folder.glob(f"*+{model}+*.json")):
-            record = self.record(self.run / place.stem.replace("+", "/"))
-            if record and record.recipe.device:
-                yield record
+    def results(self, pattern: str = "*") -> list[Path]:
+        """Those that have a record whose name matches."""
+        places = sorted(self.folder.glob(f"{pattern}.*.json"))
+        return [self.run / place.stem.replace("+", "/") for place in places]
+
+    def device_of(self, model: str) -> str | None:
+        """The kind that a model's jobs ran on."""
+        records = filter(None, map(self.record, self.results(f"*+{model}+*")))
+        return next((record.recipe.device for record in records if record.recipe.device), None)
 
     def require_current(self, path: Path, settings: Mapping[str, Any]) -> None:
         """Raises InputError unless a result, and all that it was made from, belong to `settings`,

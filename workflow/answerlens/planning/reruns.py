@@ -6,7 +6,7 @@ its DAG class. pyproject.toml holds it to the releases that tests/test_reruns.py
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, KeysView
 from contextlib import suppress
 from functools import partial
 from itertools import filterfalse
@@ -45,7 +45,7 @@ def device_so_far(settings: Settings, model: str) -> str:
     if settings.device != "auto" or not settings.folder.is_dir():
         return settings.device
     if provenance.folder.exists():
-        return next((str(each.recipe.device) for each in provenance.records_of(model)), "auto")
+        return provenance.device_of(model) or "auto"
     from answerlens.planning.upgrade import old_device
 
     return old_device(settings.folder, model) or "auto"
@@ -56,8 +56,13 @@ class _Reason(Reason):
         """Snakemake would advise options for going by dates, which have no effect here."""
         return False
 
+    def __str__(self) -> str:
+        return super().__str__().replace("Params have changed since last execution", "Changed")
+
 
 class RecordedDAG(DAG):
+    targetfiles: set[str]
+
     def __init__(self, settings: Settings, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.settings = settings
@@ -66,7 +71,7 @@ class RecordedDAG(DAG):
         self.stamps = list(settings_digests(settings.record()).values())
         self.started: dict[Job, tuple[Recipe, list[str]]] = {}  # with its outputs' old digests
         self.executing = False
-        self._reason = defaultdict(_Reason)
+        self._reason: dict[Job, Reason] = defaultdict(_Reason)
 
     async def init(self, progress: bool = False) -> None:
         run = self.settings.folder
@@ -77,8 +82,8 @@ class RecordedDAG(DAG):
         await super().init(progress)
         if assumed := sorted(self.provenance.contents.assumed):
             logger.info(
-                f"{len(assumed)} large files, such as {assumed[0]}, were moved or touched, and "
-                "look unchanged in a sample. A real run reads them whole."
+                f"Moved or touched, and unchanged in a sample: {len(assumed)} of the large files, "
+                f"such as {assumed[0]}. A real run reads them whole."
             )
         for job in filterfalse(self.needrun, self.jobs):
             for path in map(Path, job.output):
@@ -197,6 +202,8 @@ class RecordedDAG(DAG):
         if options.get("check_initial") and not self.workflow.dryrun:
             self.executing = True
             self._follow_moved_weights()
+            if self._stamps_said() != self.stamps:
+                await self._confirm_other_targets()
             self._confirm_current()
 
     def register_running(self, jobs: Any) -> None:
@@ -245,6 +252,24 @@ class RecordedDAG(DAG):
                     self.provenance.stamp(path, self.stamps, holds)
         self.provenance.save()
 
+    async def _confirm_other_targets(self) -> None:
+        """The same for results outside the targets, which would otherwise look out of date."""
+        for job in await self._makers(self.provenance.results()) - set(self.jobs):
+            records = {Path(f): self.provenance.record(Path(f)) for f in job.output}
+            holds = not any(self._changes(job, records))
+            for path in records:
+                self.provenance.stamp(path, self.stamps, holds)
+
+    async def _makers(self, paths: Iterable[Path]) -> KeysView[Job]:
+        """The jobs that make these results, or the states that they were made from, in order."""
+        jobs: dict[Job, None] = {}
+        for path in paths:
+            with suppress(MissingRuleException, WorkflowError, KeyError):  # not asked for now
+                jobs[job := (await self.file2jobs(str(path)))[0]] = None
+                for shard in job.input.get("states") or []:  # which may have been deleted
+                    jobs[(await self.file2jobs(shard))[0]] = None
+        return jobs.keys()
+
     def _follow_moved_weights(self) -> None:
         for name, model in self.settings.models.items():
             path = self.settings.folder / f"models/{name}/checkpoint.json"
@@ -261,15 +286,11 @@ class RecordedDAG(DAG):
 
         run, old = self.settings.folder, OldRun(self.settings)
         stamps = self._stamps_said()
-        jobs: dict[Job, None] = {}  # an ordered set
-        for path in sorted(run.rglob("*")):
-            if path.is_file() and path.relative_to(run).parts[0] not in ("logs", "benchmarks"):
-                with suppress(MissingRuleException, WorkflowError, KeyError):  # not asked for now
-                    job = (await self.file2jobs(str(path)))[0]
-                    jobs[job] = None
-                    for shard in job.input.get("states") or []:  # which may have been deleted
-                        jobs[(await self.file2jobs(shard))[0]] = None
-        for job in jobs:
+        files = [path for path in sorted(run.rglob("*")) if path.is_file()]
+        own = [
+            path for path in files if path.relative_to(run).parts[0] not in ("logs", "benchmarks")
+        ]
+        for job in await self._makers(own):
             outputs, recipe = list(map(Path, job.output)), self.recipe(job)
             if not old.keeps(job.rule.name, dict(job.wildcards.items()), outputs):
                 outputs = [path for path in outputs if path.exists()]

@@ -46,7 +46,7 @@ class Plain:
     def ablation(self, text: Tokens, targets: Tokens) -> np.ndarray:
         """[targets, layers * modules * positions]. Each cell has a copy of the text."""
         modules = [module for block in self.parts.blocks for module in block.last_modules]
-        copies, positions = len(modules) * len(text) + 1, np.arange(len(text))
+        copies, positions = len(modules) * len(text) + 1, torch.arange(len(text))
 
         def zero(first: int, _: nn.Module, __: object, output: Tensor) -> None:
             output.view(copies, len(text), -1)[first + positions, positions] = 0
@@ -63,7 +63,7 @@ class Plain:
         """Each token's probability, and the entropy, under the logit lens: [2, n, points]."""
         normal = self.parts.final_norm(self.parts.tensor(states).to(self.dtype))
         logs = self.parts.logits(normal).log_softmax(-1, dtype=torch.float32)
-        own = logs[np.arange(len(tokens)), :, np.array(tokens)]
+        own = logs[list(range(len(tokens))), :, list(tokens)]
         return _array(torch.stack([own.exp(), -(logs.exp() * logs).sum(-1)]))
 
 
