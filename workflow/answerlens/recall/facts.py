@@ -83,6 +83,7 @@ def read_facts(
     numbers: Counter[tuple[str, str]] = Counter()
     undivided = []
     for file in (reader or Reader()).files(paths):
+        given: str | None
         prompt: str | None
         for place, record in file.records(*layouts):
             if isinstance(record, _Case):
