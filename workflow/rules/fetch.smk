@@ -38,17 +38,6 @@ for source, published in inputs.SOURCES.items():
             "../scripts/download_data.py"
 
 
-def hub_model(wildcards):
-    """None for a folder: its content makes a result, and its place does not."""
-    own = SETTINGS.models[wildcards.model]
-    return None if Path(own.source).is_dir() else own.model_dump(include={"source", "revision"})
-
-
-def hub_lens(wildcards):
-    address = SETTINGS.models[wildcards.model].tuned_lens
-    return address if "://" in address else None
-
-
 rule fetch_model:
     """Records the revision, so that every later job reads the same weights."""
     input:

@@ -67,6 +67,17 @@ def shards(study, folder, suffix):
     return [OUT / study / folder / f"{number}.{suffix}" for number in numbers]
 
 
+def hub_model(wildcards):
+    """None for a folder: its content makes a result, and its place does not."""
+    own = SETTINGS.models[wildcards.model]
+    return None if Path(own.source).is_dir() else own.model_dump(include={"source", "revision"})
+
+
+def hub_lens(wildcards):
+    address = SETTINGS.models[wildcards.model].tuned_lens
+    return address if "://" in address else None
+
+
 def model_options(study=None):
     return lambda wildcards: SETTINGS.loading(wildcards.model, study)
 
