@@ -11,7 +11,7 @@ subspaces:
 recall:
   data: counterfact
   limit: 1000
-  ablation_pairs: 30
+  ablation_pairs: 10
 lens_training:
   text: wikitext-2/valid.txt
   tokens: 8192
