@@ -14,8 +14,8 @@ import pandas as pd
 
 import answerlens
 import inputs
-from answerlens.files import read_yaml
-from answerlens.settings import Settings, load_settings
+from answerlens.config.settings import Settings, load_settings
+from answerlens.io.files import read_yaml
 from harness import row, timed, timed_command
 
 COUNTS = (1, 200)  # of prompts

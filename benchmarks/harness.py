@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from answerlens.engine.products import packed, product
-from answerlens.heap import keep_freed_memory, release_freed_memory
+from answerlens.machine.heap import keep_freed_memory, release_freed_memory
 
 # A child's peak memory starts at its parent's, so a small parent runs the command and asks.
 PEAK = """

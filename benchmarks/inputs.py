@@ -7,14 +7,14 @@ import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
 
-from answerlens.recall.facts import read_facts
-from answerlens.recall.queries import build_queries, select_facts
-from answerlens.recall.relations import read_templates
-from answerlens.settings import PAPER_SELECTION, PLAIN_PROMPT, PROMPTS, Selection
-from answerlens.shipped import RESOURCES, SAMPLE_FACTS, SAMPLE_QUESTIONS
-from answerlens.subspaces.questions import read_questions
-from answerlens.subspaces.selection import select_questions
-from answerlens.templates import fill
+from answerlens.config.settings import PAPER_SELECTION, PLAIN_PROMPT, PROMPTS, Selection
+from answerlens.io.shipped import RESOURCES, SAMPLE_FACTS, SAMPLE_QUESTIONS
+from answerlens.io.templates import fill
+from answerlens.recall.data.facts import read_facts
+from answerlens.recall.data.queries import build_queries, select_facts
+from answerlens.recall.data.relations import read_templates
+from answerlens.subspaces.data.questions import read_questions
+from answerlens.subspaces.data.selection import select_questions
 
 SEED = 7
 

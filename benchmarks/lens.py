@@ -11,6 +11,7 @@ from itertools import batched, islice
 
 import torch
 
+from answerlens.config.settings import LensTraining
 from answerlens.engine.loading import load_model
 from answerlens.hub.models import fetch_model
 from answerlens.lens.head import Head
@@ -18,7 +19,6 @@ from answerlens.lens.scoring import boundary_states, held_out_kl
 from answerlens.lens.text import LENGTH, lens_text
 from answerlens.lens.training import Divergence, train_lens
 from answerlens.lens.tuned import TunedLens
-from answerlens.settings import LensTraining
 from harness import prepare_machine, timed
 
 STEPS, STEP_TOKENS, MOMENTUM = 50, 1024, 0.9

@@ -9,10 +9,12 @@ import torch
 
 from answerlens.engine.ablation import MODULES
 from answerlens.hub.models import Checkpoint
+from answerlens.io.states import States, writing_states
+from answerlens.io.tables import read_table, write_table
+from answerlens.io.vocabulary import Vocabulary
 from answerlens.lens.head import Head
 from answerlens.lens.tuned import TunedLens
-from answerlens.recall.measurements import write_measurements
-from answerlens.recall.pairs import (
+from answerlens.recall.data.pairs import (
     KINDS,
     THREE_KINDS,
     distinct_keys,
@@ -20,10 +22,8 @@ from answerlens.recall.pairs import (
     sample_pairs,
     tracked,
 )
-from answerlens.recall.positions import GROUPS
-from answerlens.states import States, writing_states
-from answerlens.tables import read_table, write_table
-from answerlens.vocabulary import Vocabulary
+from answerlens.recall.measure.measurements import write_measurements
+from answerlens.recall.measure.positions import GROUPS
 from inputs import sample_tokenizer
 
 LAYERS, WIDTH, VOCABULARY = 32, 4096, 32000

@@ -17,7 +17,7 @@ from pathlib import Path
 import pandas as pd
 
 import made_up
-from answerlens.shipped import ROOT
+from answerlens.io.shipped import ROOT
 from harness import Cost, data_folder, row, timed_command
 
 MOST_TRACED, PAPERS_FACTS, PAPERS_QUESTIONS = 400, 16086, 217

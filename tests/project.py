@@ -10,9 +10,9 @@ import sys
 
 import yaml
 
-from answerlens.recall.relations import read_templates
-from answerlens.shipped import ROOT, SAMPLE_FACTS, SAMPLE_QUESTIONS
-from answerlens.tables import read_table
+from answerlens.io.shipped import ROOT, SAMPLE_FACTS, SAMPLE_QUESTIONS
+from answerlens.io.tables import read_table
+from answerlens.recall.data.relations import read_templates
 
 RELATIONS = ("P36", "P37")
 MARKUP = "<img src=x onerror=alert()>"

@@ -14,22 +14,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
-from answerlens.recall.contrasts import contrast_table
+from answerlens.io.tables import labelled
+from answerlens.recall.analysis.contrasts import contrast_table
+from answerlens.recall.analysis.error_kinds import error_tables
+from answerlens.recall.analysis.error_rates import popularity_correlation
+from answerlens.recall.analysis.ranks import top_ranks
+from answerlens.recall.data.pairs import KINDS, PAPER_LABELS, output_tokens, tracked
 from answerlens.recall.detection import ours
-from answerlens.recall.detection.rivals import Observed
+from answerlens.recall.detection.baselines import Observed
 from answerlens.recall.detection.scoring import Trial, detection_rows
-from answerlens.recall.error_kinds import error_tables
-from answerlens.recall.error_rates import popularity_correlation
-from answerlens.recall.measurements import Measurements
-from answerlens.recall.pairs import KINDS, PAPER_LABELS, output_tokens, tracked
-from answerlens.recall.ranks import top_ranks
+from answerlens.recall.measure.measurements import Measurements
 from answerlens.report.evidence import Evidence
 from answerlens.report.verdicts import judge
-from answerlens.subspaces.controls import control_tables
-from answerlens.subspaces.cosines import Question, cosine_matrix
-from answerlens.subspaces.hypothesis import hypothesis_tables
-from answerlens.subspaces.layers import layer_tables
-from answerlens.tables import labelled
+from answerlens.subspaces.analysis.controls import control_tables
+from answerlens.subspaces.analysis.hypothesis import hypothesis_tables
+from answerlens.subspaces.analysis.layers import layer_tables
+from answerlens.subspaces.measure.cosines import Question, cosine_matrix
 
 WORLDS = ("true", "opposite", "edge")
 

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from answerlens.shipped import ROOT
+from answerlens.io.shipped import ROOT
 
 # Neither is the default one, so that a job's record shows whether it was asked for.
 PARTITIONS = {"slurm_partition": "cpu", "gpu_partition": "gpu"}

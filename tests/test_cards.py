@@ -6,12 +6,12 @@ import re
 import pytest
 import torch
 
-from answerlens import sizing
-from answerlens.cards import visible_cards
+from answerlens.config.settings import LensTraining, load_settings
 from answerlens.engine.devices import choose_device
 from answerlens.errors import InputError
-from answerlens.preflight import Preflight, every_job
-from answerlens.settings import LensTraining, load_settings
+from answerlens.machine.cards import visible_cards
+from answerlens.planning import sizing
+from answerlens.planning.preflight import Preflight, every_job
 from project import Project
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]

@@ -5,11 +5,11 @@ import shutil
 import pytest
 from huggingface_hub import constants
 
-from answerlens.check import describe_run
+from answerlens.cli.check import describe_run
+from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
-from answerlens.settings import load_settings
-from answerlens.survey import Survey
-from answerlens.tables import write_table
+from answerlens.io.tables import write_table
+from answerlens.planning.survey import Survey
 from project import Project, both_studies
 
 TEMPLATE = (

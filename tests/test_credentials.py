@@ -7,13 +7,13 @@ import threading
 
 import pytest
 
-from answerlens.credentials import mask_logs, public_address
-from answerlens.downloads import download
+from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
-from answerlens.settings import load_settings
-from answerlens.shipped import SAMPLE_QUESTIONS
-from answerlens.subspaces.chat import Chat
-from answerlens.subspaces.rewriter import Rewriter
+from answerlens.io.credentials import mask_logs, public_address
+from answerlens.io.downloads import download
+from answerlens.io.shipped import SAMPLE_QUESTIONS
+from answerlens.subspaces.data.chat import Chat
+from answerlens.subspaces.data.rewriter import Rewriter
 from project import Project
 from scripted_server import Response, ScriptedServer
 

@@ -8,16 +8,16 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from answerlens.analysis.intervals import auroc_interval, mean_interval
+from answerlens.detection.probe import probe_scores
+from answerlens.detection.protocols import PROTOCOLS, choose_queries, splits
 from answerlens.errors import InputError
-from answerlens.intervals import auroc_interval, mean_interval
+from answerlens.recall.data.pairs import output_tokens
+from answerlens.recall.detection.baselines import Observed
 from answerlens.recall.detection.detector import Detector
-from answerlens.recall.detection.probe import probe_scores
-from answerlens.recall.detection.protocols import PROTOCOLS, choose_queries, splits
-from answerlens.recall.detection.rivals import Observed
 from answerlens.recall.detection.scoring import Trial, detection_rows, run_trials
 from answerlens.recall.detection.shipping import ship
-from answerlens.recall.measurements import Measurements
-from answerlens.recall.pairs import output_tokens
+from answerlens.recall.measure.measurements import Measurements
 from simulation import Letters, with_paper_columns
 
 

@@ -9,6 +9,7 @@ import torch
 
 import plain
 import tiny
+from answerlens.config.settings import LensTraining
 from answerlens.engine.ablation import ablation_grids
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
@@ -21,10 +22,9 @@ from answerlens.lens.scoring import held_out_kl
 from answerlens.lens.text import lens_text
 from answerlens.lens.training import train_lens
 from answerlens.lens.tuned import TunedLens
-from answerlens.recall.generate import generate_answers
-from answerlens.recall.measurements import Measurements
-from answerlens.recall.tracing import trace_curves, trace_modules
-from answerlens.settings import LensTraining
+from answerlens.recall.measure.generate import generate_answers
+from answerlens.recall.measure.measurements import Measurements
+from answerlens.recall.measure.tracing import trace_curves, trace_modules
 from second_device import pretending
 from test_engine import PROMPTS, TEXTS, by_row
 from test_lens import random_lens

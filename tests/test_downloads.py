@@ -11,9 +11,9 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from answerlens.downloads import download
 from answerlens.errors import InputError
-from answerlens.shipped import RESOURCES
+from answerlens.io.downloads import download
+from answerlens.io.shipped import RESOURCES
 
 
 def zipped(files):

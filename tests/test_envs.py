@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from answerlens.engine import quantized
-from answerlens.shipped import ROOT
+from answerlens.io.shipped import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 FILES = {file.stem: yaml.safe_load(file.read_text()) for file in (ROOT / "envs").glob("*.yaml")}

@@ -15,15 +15,15 @@ from hypothesis import strategies as st
 
 import project
 from answerlens import grade
+from answerlens.config.settings import Grading, load_settings
 from answerlens.errors import InputError
 from answerlens.grading.grader import load_grader
 from answerlens.grading.literal import first_mention
-from answerlens.recall.grading import QueryGrader, count_known, grade_answers
-from answerlens.recall.pairs import KEY, graded_outputs, pair_queries, require_known, tracked
-from answerlens.recall.relations import read_aliases
-from answerlens.settings import Grading, load_settings
-from answerlens.states import reading_states
-from answerlens.tables import read_table, write_table
+from answerlens.io.states import reading_states
+from answerlens.io.tables import read_table, write_table
+from answerlens.recall.data.grading import QueryGrader, count_known, grade_answers
+from answerlens.recall.data.pairs import KEY, graded_outputs, pair_queries, require_known, tracked
+from answerlens.recall.data.relations import read_aliases
 
 # Model-written and model-labelled.
 with (Path(__file__).parent / "cases/grading.tsv").open(encoding="utf-8") as file:
@@ -197,7 +197,7 @@ def test_one_prompt_a_fact_gives_counts_and_no_pairs(grader, tiny_model, tmp_pat
 
 
 def test_states_for_new_labels_are_those_that_generation_keeps(grader, taught_model, tmp_path):
-    from answerlens.recall.generate import complete_states, generate_answers
+    from answerlens.recall.measure.generate import complete_states, generate_answers
 
     model, bare, added = taught_model, tmp_path / "bare.h5", tmp_path / "added.h5"
     prompts = [" ".join(text.split()[:3]) for text in project.lessons()[:4]]

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from answerlens.errors import InputError
-from answerlens.recall.measurements import Measurements, write_measurements
-from answerlens.recall.pairs import KEY
-from answerlens.states import States, reading_states, writing_states
+from answerlens.io.states import States, reading_states, writing_states
+from answerlens.recall.data.pairs import KEY
+from answerlens.recall.measure.measurements import Measurements, write_measurements
 
 ROWS = np.arange(20)
 RESIDUAL = np.random.default_rng(0).normal(size=(40, 5, 16)).astype(np.float32)
@@ -94,8 +94,8 @@ def test_a_missing_dataset_is_named_and_a_caller_s_bug_is_not(shards):
 FILLING = """
 import resource, sys
 import numpy as np
-from answerlens.jobs import job
-from answerlens.states import States, writing_states
+from answerlens.planning.jobs import job
+from answerlens.io.states import States, writing_states
 
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
 residual, rows = np.ones((8, 65, 512), np.float32), np.arange(8)

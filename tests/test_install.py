@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import tiny
-from answerlens.shipped import ROOT
+from answerlens.io.shipped import ROOT
 
 PAGE = (ROOT / "docs/own-data.md").read_text()
 
@@ -32,7 +32,7 @@ def shell(tmp_path):
 
 
 def test_the_wheel_carries_the_workflow(shell):
-    assert "/bundle" in shell("python -c 'from answerlens.shipped import ROOT; print(ROOT)'")
+    assert "/bundle" in shell("python -c 'from answerlens.io.shipped import ROOT; print(ROOT)'")
     assert "results/demo/report.html" in shell("answerlens --help; answerlens demo -n")
     assert "fig5_mean_curves" in shell("answerlens run paper -n --profile slurm")
 

@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 
 import plain
 import tiny
+from answerlens.config.settings import LensTraining
 from answerlens.engine.generation import generate
 from answerlens.engine.prefixes import every_token_states
 from answerlens.errors import InputError
@@ -21,10 +22,9 @@ from answerlens.lens.scoring import held_out_kl
 from answerlens.lens.text import lens_text
 from answerlens.lens.training import Divergence, train_lens
 from answerlens.lens.tuned import TunedLens
-from answerlens.recall.generate import generate_answers
-from answerlens.recall.measurements import Measurements
-from answerlens.recall.tracing import trace_modules
-from answerlens.settings import LensTraining
+from answerlens.recall.measure.generate import generate_answers
+from answerlens.recall.measure.measurements import Measurements
+from answerlens.recall.measure.tracing import trace_modules
 
 TEXT = "The capital city of Peru is"
 families = pytest.mark.parametrize("family", tiny.FAMILIES)

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from answerlens.recall.contrasts import contrast_table
-from answerlens.recall.error_kinds import error_tables
-from answerlens.recall.error_rates import popularity_correlation
-from answerlens.recall.pairs import COLUMNS
+from answerlens.io.tables import or_note
+from answerlens.recall.analysis.contrasts import contrast_table
+from answerlens.recall.analysis.error_kinds import error_tables
+from answerlens.recall.analysis.error_rates import popularity_correlation
+from answerlens.recall.data.pairs import COLUMNS
 from answerlens.report import omissions
 from answerlens.report.evidence import Evidence
 from answerlens.report.verdicts import TOO_LITTLE, judge
-from answerlens.tables import or_note
 from simulation import with_paper_columns
 
 ANSWERS = with_paper_columns(

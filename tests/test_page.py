@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from answerlens.files import read_yaml
+from answerlens.config.settings import load_settings
+from answerlens.io.files import read_yaml
+from answerlens.io.shipped import ROOT
 from answerlens.report.page import scope
 from answerlens.report.verdicts import CLAIMS
-from answerlens.settings import load_settings
-from answerlens.shipped import ROOT
 from project import MARKUP
 
 

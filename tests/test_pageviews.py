@@ -8,9 +8,9 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 
 from answerlens.errors import InputError
-from answerlens.recall import wikimedia
-from answerlens.recall.pageviews import fetch_page_views
-from answerlens.recall.popularity import by_views
+from answerlens.recall.data import wikimedia
+from answerlens.recall.data.pageviews import fetch_page_views
+from answerlens.recall.data.popularity import by_views
 from scripted_server import Response, ScriptedServer
 
 CONTACT = "reader@example.org"

@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from answerlens.shipped import ROOT
+from answerlens.io.shipped import ROOT
 from project import Project, both_studies
 
 PAPERS_FIGURES = {"subspaces": range(3, 9), "recall": range(2, 10)}

@@ -8,6 +8,8 @@ import pytest
 import torch
 
 import plain
+from answerlens.api.live import LiveModel
+from answerlens.config.settings import LensTraining, load_settings
 from answerlens.engine.ablation import ablation_grids
 from answerlens.engine.generation import generate
 from answerlens.engine.greedy import greedy
@@ -16,14 +18,12 @@ from answerlens.engine.prefixes import last_token_states
 from answerlens.engine.products import packed, product
 from answerlens.engine.tokenizing import load_vocabulary
 from answerlens.errors import InputError
-from answerlens.hdf5 import writing_hdf5
 from answerlens.hub.models import fetch_model
+from answerlens.io.hdf5 import writing_hdf5
+from answerlens.io.shipped import RESOURCES
 from answerlens.lens.scoring import held_out_kl
 from answerlens.lens.text import lens_text
 from answerlens.lens.training import train_lens
-from answerlens.live import LiveModel
-from answerlens.settings import LensTraining, load_settings
-from answerlens.shipped import RESOURCES
 from test_engine import PROMPTS, by_row
 from test_lens import random_lens
 

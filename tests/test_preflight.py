@@ -8,13 +8,13 @@ import pytest
 import yaml
 
 from answerlens import cli
+from answerlens.config.settings import load_settings
 from answerlens.engine import quantized
 from answerlens.engine.devices import choose_device
 from answerlens.errors import InputError
-from answerlens.jobs import job
-from answerlens.preflight import Job, Preflight, every_job
-from answerlens.settings import load_settings
-from answerlens.tables import write_table
+from answerlens.io.tables import write_table
+from answerlens.planning.jobs import job
+from answerlens.planning.preflight import Job, Preflight, every_job
 from project import Project, both_studies
 from scripted_server import Response, ScriptedServer
 
@@ -107,7 +107,7 @@ def test_a_full_disk_leaves_no_file_and_is_named(tmp_path, monkeypatch):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("answerlens.jobs.log", logging.getLogger("a job"))
+    monkeypatch.setattr("answerlens.planning.jobs.log", logging.getLogger("a job"))
     monkeypatch.setattr(pd.DataFrame, "to_csv", fill_up)
     with pytest.raises(SystemExit), job(tmp_path / "log"):
         write_table(pd.DataFrame({"a": [1]}), tmp_path / "table.tsv")

@@ -9,13 +9,13 @@ import yaml
 from arro3.core import Array, DataType, Field, Table, list_array, struct_array
 from arro3.io import write_parquet
 
+from answerlens.config.inputs import require_own_files
+from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
-from answerlens.inputs import require_own_files
-from answerlens.reading import Reader
-from answerlens.records import Label, Record, SomeTexts, Text
-from answerlens.settings import load_settings
-from answerlens.shipped import ROOT
-from answerlens.survey import Survey
+from answerlens.io.shipped import ROOT
+from answerlens.planning.survey import Survey
+from answerlens.readers.reading import Reader
+from answerlens.readers.records import Label, Record, SomeTexts, Text
 
 
 @pytest.fixture(autouse=True)

@@ -13,14 +13,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from answerlens import files
 from answerlens.errors import InputError
-from answerlens.reading import Reader
-from answerlens.recall.facts import Fact, read_facts
-from answerlens.recall.queries import build_queries, select_facts
-from answerlens.recall.relations import read_aliases, read_templates
-from answerlens.subspaces.questions import read_questions
-from answerlens.tables import read_table, write_table
+from answerlens.io import files
+from answerlens.io.tables import read_table, write_table
+from answerlens.readers.reading import Reader
+from answerlens.recall.data.facts import Fact, read_facts
+from answerlens.recall.data.queries import build_queries, select_facts
+from answerlens.recall.data.relations import read_aliases, read_templates
+from answerlens.subspaces.data.questions import read_questions
 
 FACTS = "subject,relation,object\nNA,P36,Lima\nПеру {x},P36,1984\n"
 QUESTIONS = "question,answer,label\nWhy?,So.,1\nWhy?,Not so.,0\n"

@@ -11,8 +11,8 @@ import psutil
 import pytest
 import yaml
 
-from answerlens.shipped import RESOURCES
-from answerlens.subspaces.rewriter import Rewriter, check_rewriter, rewrite, unanswered
+from answerlens.io.shipped import RESOURCES
+from answerlens.subspaces.data.rewriter import Rewriter, check_rewriter, rewrite, unanswered
 from test_rewriter import records, wait_for
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

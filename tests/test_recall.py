@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from answerlens.errors import InputError
-from answerlens.recall import popularity
-from answerlens.recall.pairs import KINDS, pair_queries, tracked
-from answerlens.recall.positions import position_groups
+from answerlens.recall.data import popularity
+from answerlens.recall.data.pairs import KINDS, pair_queries, tracked
+from answerlens.recall.measure.positions import position_groups
 
 
 def test_a_pair_follows_the_object_of_its_correct_query(tiny_model):

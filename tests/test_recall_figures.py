@@ -5,17 +5,17 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from answerlens import style
+from answerlens.analysis import style
+from answerlens.detection.figures import detector_roc
 from answerlens.errors import TooLittleData
-from answerlens.recall import curves as analyses
-from answerlens.recall import figures
-from answerlens.recall.detection.figures import detector_roc
-from answerlens.recall.detection.rivals import Observed
+from answerlens.recall.analysis import curves as analyses
+from answerlens.recall.analysis import figures
+from answerlens.recall.analysis.ranks import rank_shares
+from answerlens.recall.data.pairs import tracked
+from answerlens.recall.detection.baselines import Observed
 from answerlens.recall.detection.scoring import Trial, roc_rows
 from answerlens.recall.detection.shipping import calibration_tables
-from answerlens.recall.pairs import tracked
-from answerlens.recall.positions import mean_effects
-from answerlens.recall.ranks import rank_shares
+from answerlens.recall.measure.positions import mean_effects
 from simulation import Letters, made_up_pairs, measured, with_paper_columns
 
 PAIRS = made_up_pairs(["a"] * 20 + ["b"] * 10 + ["small"] * 2)

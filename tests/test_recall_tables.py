@@ -6,11 +6,11 @@ import pytest
 from scipy.stats import spearmanr
 
 from answerlens.errors import InputError
-from answerlens.recall import error_kinds
-from answerlens.recall.contrasts import contrast_table
-from answerlens.recall.error_rates import accuracy_by_popularity, popularity_correlation
-from answerlens.recall.pairs import KEY, tracked
-from answerlens.recall.ranks import top_ranks
+from answerlens.recall.analysis import error_kinds
+from answerlens.recall.analysis.contrasts import contrast_table
+from answerlens.recall.analysis.error_rates import accuracy_by_popularity, popularity_correlation
+from answerlens.recall.analysis.ranks import top_ranks
+from answerlens.recall.data.pairs import KEY, tracked
 from simulation import made_up_pairs, measured, with_paper_columns
 
 

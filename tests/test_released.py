@@ -21,11 +21,11 @@ from safetensors.torch import load_file, save_file
 import answerlens
 import project
 from answerlens import cli
+from answerlens.config.settings import load_settings
 from answerlens.hub.models import fetch_model
 from answerlens.lens.head import Head
 from answerlens.lens.tuned import TunedLens
-from answerlens.settings import load_settings
-from answerlens.survey import Survey
+from answerlens.planning.survey import Survey
 from scripted_server import Response, ScriptedServer
 
 KEPT = {

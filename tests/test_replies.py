@@ -4,8 +4,8 @@ import json
 import pytest
 
 from answerlens.errors import InputError
-from answerlens.journal import Journal
-from answerlens.subspaces.replies import Reply, parse_variants, read_replies
+from answerlens.io.journal import Journal
+from answerlens.subspaces.data.replies import Reply, parse_variants, read_replies
 
 A, B, C = "The cat slept.", "A cat was asleep.", "Sleep took the cat."
 TEMPLATE = "Rewriting:\n#1# Variant 1\n#2# Variant 2\n#3# Variant 3"

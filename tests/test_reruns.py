@@ -7,8 +7,8 @@ import time
 import psutil
 import pytest
 
-from answerlens.preflight import LOADING
-from answerlens.shipped import ROOT
+from answerlens.io.shipped import ROOT
+from answerlens.planning.preflight import LOADING
 
 MODEL_RULES = {*LOADING, "trace_curves", "trace_modules"}
 

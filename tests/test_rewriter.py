@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from answerlens.errors import InputError
-from answerlens.subspaces import chat
-from answerlens.subspaces.rewriter import Rewriter, check_rewriter, rewrite, unanswered
+from answerlens.subspaces.data import chat
+from answerlens.subspaces.data.rewriter import Rewriter, check_rewriter, rewrite, unanswered
 from scripted_server import Response, ScriptedServer
 
 KEY = "made-up-key-0123456789"
@@ -287,7 +287,7 @@ def wait_for(condition, seconds=60):
 def rewriting_process(rewriter, replies):
     program = (
         "import json, pathlib, sys\n"
-        "from answerlens.subspaces.rewriter import Rewriter, rewrite\n"
+        "from answerlens.subspaces.data.rewriter import Rewriter, rewrite\n"
         f"found = rewrite({ANSWERS!r}, {rewriter!r}, pathlib.Path(sys.argv[1]))\n"
         "print(json.dumps([found, 'openai' in sys.modules]))"
     )

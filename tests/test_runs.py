@@ -12,11 +12,11 @@ import answerlens
 import tiny
 from answerlens import cli
 from answerlens.errors import InputError
+from answerlens.io.vocabulary import Vocabulary
+from answerlens.recall.data.pairs import output_tokens
+from answerlens.recall.detection.baselines import Observed
 from answerlens.recall.detection.detector import Detector
-from answerlens.recall.detection.rivals import Observed
-from answerlens.recall.measurements import Measurements
-from answerlens.recall.pairs import output_tokens
-from answerlens.vocabulary import Vocabulary
+from answerlens.recall.measure.measurements import Measurements
 
 ROWS = [2, 41, 70, 99]
 

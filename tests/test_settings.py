@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from answerlens import catalogue
+from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
-from answerlens.files import read_yaml
+from answerlens.io.files import read_yaml
+from answerlens.io.shipped import ROOT
 from answerlens.reference import reference
-from answerlens.settings import load_settings
-from answerlens.shipped import ROOT
+from answerlens.report import catalogue
 
 LEAST = "run: a\nmodels:\n  m: {source: a/b}\n"
 

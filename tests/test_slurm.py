@@ -21,7 +21,7 @@ import yaml
 import slurm_cluster
 import stacks
 from answerlens import cli
-from answerlens.shipped import SAMPLE_QUESTIONS
+from answerlens.io.shipped import SAMPLE_QUESTIONS
 from project import Project, job_counts, some_facts
 from scripted_server import ScriptedServer
 from test_credentials import KEY, echoing, files_with_a_secret, guarded

@@ -14,15 +14,15 @@ from transformers import AutoTokenizer
 
 import plain
 import tiny
+from answerlens.config.settings import ANSWER_TOKENS, Grading
 from answerlens.engine.loading import load_model
 from answerlens.hub.models import fetch_model
-from answerlens.recall.facts import Fact
-from answerlens.recall.generate import generate_answers
-from answerlens.recall.grading import QueryGrader, grade_answers
-from answerlens.recall.pairs import pair_queries
-from answerlens.recall.queries import build_queries
-from answerlens.settings import ANSWER_TOKENS, Grading
-from answerlens.subspaces.dump import dump_states
+from answerlens.recall.data.facts import Fact
+from answerlens.recall.data.grading import QueryGrader, grade_answers
+from answerlens.recall.data.pairs import pair_queries
+from answerlens.recall.data.queries import build_queries
+from answerlens.recall.measure.generate import generate_answers
+from answerlens.subspaces.measure.dump import dump_states
 from sentencepiece_tokenizer import save_sentencepiece_tokenizer
 
 PASSAGE = "The mill stood by the river from 1984. Мельница стояла у реки.\nAnswer: "

@@ -7,10 +7,10 @@ import sys
 import numpy as np
 import pytest
 
+from answerlens.detection.trees import Trees
 from answerlens.errors import InputError
 from answerlens.recall.detection.detector import Detector, save_detector
 from answerlens.recall.detection.ours import Calibration, grow_trees, log_odds
-from answerlens.recall.detection.trees import Trees
 
 
 def grown(rows):
@@ -37,7 +37,7 @@ def stored(tmp_path):
 
 def test_detecting_never_loads_lightgbm_beside_torch(stored):
     code = (
-        "import sys, pathlib, numpy, answerlens.live, answerlens.runs\n"
+        "import sys, pathlib, numpy, answerlens.api.live, answerlens.api.runs\n"
         "from answerlens.recall.detection.detector import Detector\n"
         "Detector.load(pathlib.Path(sys.argv[1])).probability(numpy.zeros((1, 6)))\n"
         "assert 'torch' in sys.modules and 'lightgbm' not in sys.modules"

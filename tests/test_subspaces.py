@@ -4,19 +4,24 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from answerlens.config.settings import PAPER_SELECTION, PLAIN_PROMPT, Selection
 from answerlens.errors import InputError
-from answerlens.settings import PAPER_SELECTION, PLAIN_PROMPT, Selection
-from answerlens.subspaces import hypothesis, similarity
-from answerlens.subspaces.augmentation import augment
-from answerlens.subspaces.controls import control_tables, wording_cosines
-from answerlens.subspaces.cosines import Question, cosine_matrix, measure_cosines, read_cosines
-from answerlens.subspaces.dump import dump_states
-from answerlens.subspaces.layers import layer_tables
-from answerlens.subspaces.questions import COLUMNS, read_questions
-from answerlens.subspaces.rouge import describe_data, rouge1
-from answerlens.subspaces.selection import select_questions
-from answerlens.subspaces.similarity import Pairs
-from answerlens.subspaces.texts import build_texts, end_alike
+from answerlens.subspaces.analysis import hypothesis, similarity
+from answerlens.subspaces.analysis.controls import control_tables, wording_cosines
+from answerlens.subspaces.analysis.layers import layer_tables
+from answerlens.subspaces.analysis.similarity import Pairs
+from answerlens.subspaces.data.augmentation import augment
+from answerlens.subspaces.data.questions import COLUMNS, read_questions
+from answerlens.subspaces.data.rouge import describe_data, rouge1
+from answerlens.subspaces.data.selection import select_questions
+from answerlens.subspaces.data.texts import build_texts, end_alike
+from answerlens.subspaces.measure.cosines import (
+    Question,
+    cosine_matrix,
+    measure_cosines,
+    read_cosines,
+)
+from answerlens.subspaces.measure.dump import dump_states
 
 FAMILY = np.array([0, 0, 0, 1, 1, 2, 2, 2, 3, 3])
 
@@ -138,7 +143,7 @@ def test_a_planted_gap_is_found_at_its_layer():
 def test_tight_families_fool_the_papers_test_and_not_the_permutation_test(monkeypatch):
     for module in (hypothesis, similarity):
         monkeypatch.setattr(module, "SHUFFLES", 199)
-    monkeypatch.setattr("answerlens.intervals.RESAMPLES", 50)
+    monkeypatch.setattr("answerlens.analysis.intervals.RESAMPLES", 50)
     tests = []
     for seed in range(200):
         questions, _ = planted(seed, count=12, layers=2)

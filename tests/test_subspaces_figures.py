@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from answerlens.subspaces.controls import control_tables, reads_passages
-from answerlens.subspaces.cosines import Question, cosine_matrix
-from answerlens.subspaces.hypothesis import hypothesis_tables
-from answerlens.subspaces.layers import layer_tables
-from answerlens.subspaces.similarity import CATEGORIES
+from answerlens.subspaces.analysis.controls import control_tables, reads_passages
+from answerlens.subspaces.analysis.hypothesis import hypothesis_tables
+from answerlens.subspaces.analysis.layers import layer_tables
+from answerlens.subspaces.analysis.similarity import CATEGORIES
+from answerlens.subspaces.measure.cosines import Question, cosine_matrix
 
 ROWS, LAYERS = np.arange(30), range(3)
 ANSWERS = pd.DataFrame(

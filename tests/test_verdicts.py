@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import simulation
+from answerlens.analysis.intervals import mean_interval
 from answerlens.errors import TooLittleData
-from answerlens.intervals import mean_interval
 from answerlens.report.checks import Check, Finding
 from answerlens.report.evidence import Evidence
 from answerlens.report.published import SOURCES, published_evidence
@@ -28,10 +28,10 @@ from answerlens.report.verdicts import (
 
 @pytest.fixture
 def few_resamples(monkeypatch):
-    monkeypatch.setattr("answerlens.intervals.RESAMPLES", 200)
+    monkeypatch.setattr("answerlens.analysis.intervals.RESAMPLES", 200)
     monkeypatch.setattr("answerlens.recall.detection.ours.TREES", 1)
     for module in ("hypothesis", "similarity"):
-        monkeypatch.setattr(f"answerlens.subspaces.{module}.SHUFFLES", 199)
+        monkeypatch.setattr(f"answerlens.subspaces.analysis.{module}.SHUFFLES", 199)
 
 
 @pytest.mark.parametrize("simulate", simulation.SIMULATIONS)

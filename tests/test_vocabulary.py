@@ -10,7 +10,7 @@ from tokenizers import AddedToken, Tokenizer
 
 import tiny
 from answerlens.errors import InputError
-from answerlens.vocabulary import Vocabulary
+from answerlens.io.vocabulary import Vocabulary
 from sentencepiece_tokenizer import save_sentencepiece_tokenizer
 
 CHATS = {

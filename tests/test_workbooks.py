@@ -7,9 +7,9 @@ import openpyxl
 import pytest
 
 from answerlens.errors import InputError
-from answerlens.reading import Reader
-from answerlens.recall.facts import read_facts
-from answerlens.spreadsheets import read_spreadsheet
+from answerlens.readers.reading import Reader
+from answerlens.readers.spreadsheets import read_spreadsheet
+from answerlens.recall.data.facts import read_facts
 
 HEADER = ["subject", "relation", "object"]
 

@@ -12,10 +12,11 @@ import pytest
 from matplotlib.image import imread
 
 import plain
-from answerlens import catalogue, cli
-from answerlens.settings import load_settings
-from answerlens.shipped import ROOT
-from answerlens.tables import read_table
+from answerlens import cli
+from answerlens.config.settings import load_settings
+from answerlens.io.shipped import ROOT
+from answerlens.io.tables import read_table
+from answerlens.report import catalogue
 
 COLUMNS = {
     "subspaces/answers.tsv": "passage question label family answer text",

@@ -6,7 +6,7 @@ import torch
 import transformers as hf
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from answerlens.shipped import RESOURCES
+from answerlens.io.shipped import RESOURCES
 
 SHAPE = {"hidden_size": 64, "num_hidden_layers": 3, "num_attention_heads": 4}
 LLAMA = {**SHAPE, "intermediate_size": 128, "num_key_value_heads": 2}

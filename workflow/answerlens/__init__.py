@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from answerlens.api.runs import Run, detect, open_run
     from answerlens.grading.grader import grade
-    from answerlens.runs import Run, detect, open_run
 
 __version__ = "0.1.0"
 __all__ = ["Run", "detect", "grade", "open_run"]
@@ -15,5 +15,5 @@ def __getattr__(name: str) -> Any:
     """They load on first use, as the Snakefile imports this package and must start quickly."""
     if name not in __all__:
         raise AttributeError(name)
-    home = "grading.grader" if name == "grade" else "runs"
+    home = "grading.grader" if name == "grade" else "api.runs"
     return getattr(import_module(f"answerlens.{home}"), name)

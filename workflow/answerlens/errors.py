@@ -1,6 +1,6 @@
 """The two failures that are not bugs."""
 
-from answerlens.credentials import without_secrets
+from answerlens.io.credentials import without_secrets
 
 
 class InputError(Exception):

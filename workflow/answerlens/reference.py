@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from answerlens.settings import Settings
-from answerlens.validation import Strict
+from answerlens.config.settings import Settings
+from answerlens.io.validation import Strict
 
 INTRODUCTION = """\
 # Configuration

@@ -1,6 +1,6 @@
 # Downloads. They run on the submitting host, as compute nodes often have no network.
 
-from answerlens import credentials
+from answerlens.io import credentials
 from answerlens.hub.models import model_files
 
 # An address may hold a password, and Snakemake would copy `config` into every job's script.

@@ -1,6 +1,9 @@
 # What jobs ask of a machine or a cluster, and the check that they can have it.
 
-from answerlens import cards, credentials, sizing, slurm
+from answerlens.machine import cards
+from answerlens.io import credentials
+from answerlens.planning import sizing
+from answerlens.planning import slurm
 
 # This comes before every rule, as each takes its own copy of the defaults.
 SITE = slurm.Site(workflow.resource_settings._parsed_default_resources)
@@ -73,7 +76,7 @@ def MODEL_THREADS(wildcards):
 
 
 def check_before_spending():
-    from answerlens.preflight import Job, Preflight
+    from answerlens.planning.preflight import Job, Preflight
 
     planned = list(workflow.dag.needrun_jobs())
     jobs = [

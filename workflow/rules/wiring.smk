@@ -7,12 +7,13 @@ from functools import cache
 
 from snakemake.exceptions import WorkflowError
 
-from answerlens import catalogue, inputs
+from answerlens.report import catalogue
+from answerlens.config import inputs
 from answerlens.errors import InputError
 from answerlens.planning import reruns
-from answerlens.recall.relations import read_aliases
-from answerlens.settings import NAME, load_settings
-from answerlens.shipped import SAMPLE_REPLIES
+from answerlens.recall.data.relations import read_aliases
+from answerlens.config.settings import NAME, load_settings
+from answerlens.io.shipped import SAMPLE_REPLIES
 
 
 @contextmanager
@@ -100,7 +101,7 @@ def point_to_results():
 
 
 def repeat_errors():
-    from answerlens.jobs import errors_since
+    from answerlens.planning.jobs import errors_since
 
     for error in errors_since(OUT / "logs", STARTED):
         logger.error(error)

@@ -1,8 +1,8 @@
-from answerlens.jobs import job
-from answerlens.model_jobs import load_for_job
-from answerlens.recall.ablate import ablate_pairs
-from answerlens.recall.pairs import sample_pairs
-from answerlens.tables import read_table, write_table
+from answerlens.io.tables import read_table, write_table
+from answerlens.planning.jobs import job
+from answerlens.planning.model_jobs import load_for_job
+from answerlens.recall.data.pairs import sample_pairs
+from answerlens.recall.measure.ablate import ablate_pairs
 
 with job(snakemake.log[0]):
     model = load_for_job(snakemake)

@@ -1,7 +1,7 @@
-from answerlens.jobs import job
-from answerlens.subspaces.cosines import read_cosines
-from answerlens.subspaces.layers import layer_tables
-from answerlens.tables import read_table, write_results
+from answerlens.io.tables import read_table, write_results
+from answerlens.planning.jobs import job
+from answerlens.subspaces.analysis.layers import layer_tables
+from answerlens.subspaces.measure.cosines import read_cosines
 
 with job(snakemake.log[0]):
     answers = read_table(snakemake.input.answers)

@@ -1,9 +1,9 @@
-from answerlens.credentials import addresses_of
-from answerlens.jobs import job
-from answerlens.settings import Augment
-from answerlens.subspaces.augmentation import augment, request_rewrites
-from answerlens.subspaces.selection import Sieve
-from answerlens.tables import read_table, write_table
+from answerlens.config.settings import Augment
+from answerlens.io.credentials import addresses_of
+from answerlens.io.tables import read_table, write_table
+from answerlens.planning.jobs import job
+from answerlens.subspaces.data.augmentation import augment, request_rewrites
+from answerlens.subspaces.data.selection import Sieve
 
 with job(snakemake.log[0]):
     settings = Augment(

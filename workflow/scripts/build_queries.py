@@ -1,6 +1,6 @@
-from answerlens.jobs import job
-from answerlens.recall.queries import prepare_queries
-from answerlens.tables import write_table
+from answerlens.io.tables import write_table
+from answerlens.planning.jobs import job
+from answerlens.recall.data.queries import prepare_queries
 
 with job(snakemake.log[0]):
     files, params = snakemake.input, snakemake.params

@@ -1,6 +1,6 @@
-from answerlens.jobs import job
-from answerlens.subspaces.texts import build_texts
-from answerlens.tables import read_table, write_table
+from answerlens.io.tables import read_table, write_table
+from answerlens.planning.jobs import job
+from answerlens.subspaces.data.texts import build_texts
 
 with job(snakemake.log[0]):
     write_table(

@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from answerlens.jobs import job
-from answerlens.subspaces.controls import control_tables, reads_passages, wording_cosines
-from answerlens.subspaces.cosines import read_cosines
-from answerlens.tables import read_table, write_results
+from answerlens.io.tables import read_table, write_results
+from answerlens.planning.jobs import job
+from answerlens.subspaces.analysis.controls import control_tables, reads_passages, wording_cosines
+from answerlens.subspaces.measure.cosines import read_cosines
 
 with job(snakemake.log[0]):
     answers = read_table(snakemake.input.answers)

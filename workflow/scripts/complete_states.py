@@ -1,7 +1,7 @@
-from answerlens.jobs import job
-from answerlens.model_jobs import load_for_job
-from answerlens.recall.generate import complete_states
-from answerlens.tables import read_table
+from answerlens.io.tables import read_table
+from answerlens.planning.jobs import job
+from answerlens.planning.model_jobs import load_for_job
+from answerlens.recall.measure.generate import complete_states
 
 with job(snakemake.log[0]):
     complete_states(

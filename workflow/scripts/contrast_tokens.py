@@ -1,8 +1,8 @@
-from answerlens.jobs import job
-from answerlens.recall.contrasts import contrast_table
-from answerlens.recall.measurements import Measurements
-from answerlens.recall.pairs import sample_pairs
-from answerlens.tables import read_table, write_results
+from answerlens.io.tables import read_table, write_results
+from answerlens.planning.jobs import job
+from answerlens.recall.analysis.contrasts import contrast_table
+from answerlens.recall.data.pairs import sample_pairs
+from answerlens.recall.measure.measurements import Measurements
 
 with job(snakemake.log[0]):
     pairs, effects = read_table(snakemake.input.pairs), read_table(snakemake.input.effects)

@@ -1,8 +1,8 @@
-from answerlens.jobs import job
-from answerlens.model_jobs import load_for_job
-from answerlens.shards import shard_of
-from answerlens.subspaces.dump import dump_states
-from answerlens.tables import read_table
+from answerlens.io.shards import shard_of
+from answerlens.io.tables import read_table
+from answerlens.planning.jobs import job
+from answerlens.planning.model_jobs import load_for_job
+from answerlens.subspaces.measure.dump import dump_states
 
 with job(snakemake.log[0]):
     model = load_for_job(snakemake, snakemake.params.random_seed)

@@ -1,9 +1,9 @@
 import shutil
 from pathlib import Path
 
-from answerlens.files import writing
 from answerlens.hub.lenses import fetch_lens
-from answerlens.jobs import job
+from answerlens.io.files import writing
+from answerlens.planning.jobs import job
 
 with job(snakemake.log[0]):
     folder = fetch_lens(snakemake.resources.address, snakemake.resources.cache or None)

@@ -1,8 +1,8 @@
-from answerlens.jobs import job
-from answerlens.recall.grading import QueryGrader, count_known, grade_answers
-from answerlens.settings import Grading
-from answerlens.tables import labelled, read_table, write_table
-from answerlens.vocabulary import Vocabulary
+from answerlens.config.settings import Grading
+from answerlens.io.tables import labelled, read_table, write_table
+from answerlens.io.vocabulary import Vocabulary
+from answerlens.planning.jobs import job
+from answerlens.recall.data.grading import QueryGrader, count_known, grade_answers
 
 with job(snakemake.log[0]):
     params = snakemake.params

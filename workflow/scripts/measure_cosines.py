@@ -1,6 +1,6 @@
-from answerlens.jobs import job
-from answerlens.subspaces.cosines import measure_cosines
-from answerlens.tables import read_table
+from answerlens.io.tables import read_table
+from answerlens.planning.jobs import job
+from answerlens.subspaces.measure.cosines import measure_cosines
 
 with job(snakemake.log[0]):
     measure_cosines(

@@ -1,6 +1,6 @@
-from answerlens.jobs import job
-from answerlens.recall import popularity
-from answerlens.tables import read_table, write_table
+from answerlens.io.tables import read_table, write_table
+from answerlens.planning.jobs import job
+from answerlens.recall.data import popularity
 
 with job(snakemake.log[0]):
     subjects = read_table(snakemake.input.queries)["subject"].unique().tolist()

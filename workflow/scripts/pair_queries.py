@@ -1,7 +1,7 @@
-from answerlens.jobs import job
-from answerlens.recall.pairs import pair_queries, require_known, with_paper_labels
-from answerlens.tables import read_table, write_table
-from answerlens.vocabulary import Vocabulary
+from answerlens.io.tables import read_table, write_table
+from answerlens.io.vocabulary import Vocabulary
+from answerlens.planning.jobs import job
+from answerlens.recall.data.pairs import pair_queries, require_known, with_paper_labels
 
 with job(snakemake.log[0]):
     vocabulary = Vocabulary.load(snakemake.input.vocabulary)

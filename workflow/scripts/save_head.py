@@ -1,6 +1,6 @@
-from answerlens.jobs import job
 from answerlens.lens.head import Head
-from answerlens.model_jobs import load_for_job
+from answerlens.planning.jobs import job
+from answerlens.planning.model_jobs import load_for_job
 
 with job(snakemake.log[0]):
     model = load_for_job(snakemake)

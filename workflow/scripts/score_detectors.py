@@ -1,12 +1,12 @@
 from pathlib import Path
 
-from answerlens.jobs import job
-from answerlens.recall.detection.rivals import Observed
+from answerlens.io.tables import read_table, write_results
+from answerlens.io.vocabulary import Vocabulary
+from answerlens.planning.jobs import job
+from answerlens.recall.detection.baselines import Observed
 from answerlens.recall.detection.scoring import run_trials, trial_tables
 from answerlens.recall.detection.shipping import ship
-from answerlens.recall.measurements import Measurements
-from answerlens.tables import read_table, write_results
-from answerlens.vocabulary import Vocabulary
+from answerlens.recall.measure.measurements import Measurements
 
 with job(snakemake.log[0]):
     observed = Observed(

@@ -1,13 +1,13 @@
 from pathlib import Path
 
 from answerlens.hub.models import Checkpoint
-from answerlens.jobs import job
+from answerlens.io.tables import write_results
 from answerlens.lens.head import Head
 from answerlens.lens.scoring import held_out_kl
 from answerlens.lens.text import lens_text
 from answerlens.lens.tuned import TunedLens
-from answerlens.model_jobs import load_for_job
-from answerlens.tables import write_results
+from answerlens.planning.jobs import job
+from answerlens.planning.model_jobs import load_for_job
 
 with job(snakemake.log[0]):
     checkpoint = Checkpoint.load(snakemake.input.checkpoint)

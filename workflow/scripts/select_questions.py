@@ -1,7 +1,7 @@
-from answerlens.jobs import job
-from answerlens.settings import Selection
-from answerlens.subspaces.selection import prepare_questions
-from answerlens.tables import write_table
+from answerlens.config.settings import Selection
+from answerlens.io.tables import write_table
+from answerlens.planning.jobs import job
+from answerlens.subspaces.data.selection import prepare_questions
 
 with job(snakemake.log[0]):
     params = snakemake.params

@@ -1,7 +1,7 @@
-from answerlens.jobs import job
-from answerlens.recall.error_kinds import error_tables
-from answerlens.recall.error_rates import accuracy_by_popularity, popularity_correlation
-from answerlens.tables import or_note, read_table, write_results
+from answerlens.io.tables import or_note, read_table, write_results
+from answerlens.planning.jobs import job
+from answerlens.recall.analysis.error_kinds import error_tables
+from answerlens.recall.analysis.error_rates import accuracy_by_popularity, popularity_correlation
 
 with job(snakemake.log[0]):
     answers, popularity = map(read_table, (snakemake.input.answers, snakemake.input.popularity))

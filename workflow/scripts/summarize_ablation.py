@@ -1,7 +1,7 @@
-from answerlens.jobs import job
-from answerlens.recall.pairs import sample_pairs
-from answerlens.recall.positions import mean_effects
-from answerlens.tables import or_note, read_table, write_results
+from answerlens.io.tables import or_note, read_table, write_results
+from answerlens.planning.jobs import job
+from answerlens.recall.data.pairs import sample_pairs
+from answerlens.recall.measure.positions import mean_effects
 
 with job(snakemake.log[0]):
     sampled = sample_pairs(

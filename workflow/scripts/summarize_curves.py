@@ -1,9 +1,9 @@
-from answerlens.jobs import job
-from answerlens.recall.curve_tables import curve_tables
-from answerlens.recall.measurements import Measurements
-from answerlens.settings import Examples
-from answerlens.tables import read_table, write_results
-from answerlens.vocabulary import Vocabulary
+from answerlens.config.settings import Examples
+from answerlens.io.tables import read_table, write_results
+from answerlens.io.vocabulary import Vocabulary
+from answerlens.planning.jobs import job
+from answerlens.recall.analysis.curve_tables import curve_tables
+from answerlens.recall.measure.measurements import Measurements
 
 with job(snakemake.log[0]):
     tables = curve_tables(

@@ -2,11 +2,11 @@ from pathlib import Path
 
 from answerlens.engine.devices import claim_device
 from answerlens.hub.models import Checkpoint
-from answerlens.jobs import job
+from answerlens.io.tables import join_tables, read_table
 from answerlens.lens.head import Head
 from answerlens.lens.tuned import TunedLens
-from answerlens.recall.tracing import trace_curves
-from answerlens.tables import join_tables, read_table
+from answerlens.planning.jobs import job
+from answerlens.recall.measure.tracing import trace_curves
 
 with job(snakemake.log[0]):
     head = Head.load(snakemake.input.head, claim_device(snakemake.resources.device))

@@ -1,8 +1,8 @@
 from answerlens.engine.devices import claim_device
-from answerlens.jobs import job
+from answerlens.io.tables import join_tables
 from answerlens.lens.head import Head
-from answerlens.recall.tracing import trace_modules
-from answerlens.tables import join_tables
+from answerlens.planning.jobs import job
+from answerlens.recall.measure.tracing import trace_modules
 
 with job(snakemake.log[0]):
     head = Head.load(snakemake.input.head, claim_device(snakemake.resources.device))

@@ -1,11 +1,11 @@
 from pathlib import Path
 
+from answerlens.config.settings import LensTraining
 from answerlens.hub.models import Checkpoint
-from answerlens.jobs import job
 from answerlens.lens.head import Head
 from answerlens.lens.training import train_lens
-from answerlens.model_jobs import load_for_job
-from answerlens.settings import LensTraining
+from answerlens.planning.jobs import job
+from answerlens.planning.model_jobs import load_for_job
 
 with job(snakemake.log[0]):
     checkpoint = Checkpoint.load(snakemake.input.checkpoint)

@@ -11,7 +11,7 @@ import torch
 
 from answerlens.engine.network import Network
 from answerlens.errors import InputError
-from answerlens.progress import log
+from answerlens.io.progress import log
 
 BATCH_TOKENS = 8192
 CPU_PASS_TOKENS = 1536  # more would push one block's activations out of the cache

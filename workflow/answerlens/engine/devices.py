@@ -7,9 +7,9 @@ import warnings
 
 import torch
 
-from answerlens.cards import take_cards
 from answerlens.errors import InputError
-from answerlens.heap import keep_freed_memory
+from answerlens.machine.cards import take_cards
+from answerlens.machine.heap import keep_freed_memory
 
 # Slurm sets these only in a job that holds a GPU.
 SLURM_GPU_VARIABLES = ("SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")

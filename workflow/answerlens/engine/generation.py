@@ -13,7 +13,7 @@ from answerlens.engine.greedy import Choose, greedy
 from answerlens.engine.network import Network
 from answerlens.engine.prefixes import Stem, plant, run_tree, sort_texts, to_states
 from answerlens.engine.trees import Tokens, Tree, TreeAttention
-from answerlens.states import States
+from answerlens.io.states import States
 
 # To see which texts have ended, the host must wait for the GPU, which then waits for the host.
 GPU_STEPS_BETWEEN_READS = 16

@@ -19,10 +19,10 @@ from answerlens.engine.network import Network
 from answerlens.engine.placement import across_cards, cards_of, place
 from answerlens.engine.tokenizing import load_vocabulary
 from answerlens.errors import InputError
-from answerlens.files import read_json
 from answerlens.hub.models import Checkpoint
-from answerlens.progress import log
-from answerlens.vocabulary import Vocabulary
+from answerlens.io.files import read_json
+from answerlens.io.progress import log
+from answerlens.io.vocabulary import Vocabulary
 
 DTYPE_ARGUMENT = "torch_dtype" if transformers.__version__.startswith("4.") else "dtype"
 

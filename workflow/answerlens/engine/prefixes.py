@@ -12,7 +12,7 @@ from answerlens.engine.batches import BATCH_TOKENS, Budget, pass_budget
 from answerlens.engine.forward import run_blocks
 from answerlens.engine.network import Network
 from answerlens.engine.trees import Tokens, Tree, TreeAttention, shared_length
-from answerlens.states import States
+from answerlens.io.states import States
 
 KeysAndValues = list[tuple[Tensor, Tensor]]  # for each block, [nodes, key heads, head size]
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from answerlens.engine.devices import has_fast_bfloat16
-from answerlens.heap import release_freed_memory
+from answerlens.machine.heap import release_freed_memory
 
 ONEDNN = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
 PLAIN_NORMS = ("LlamaRMSNorm", "MistralRMSNorm", "Qwen2RMSNorm", "Qwen3RMSNorm")

@@ -20,7 +20,7 @@ from answerlens.engine.prefixes import every_token_states
 from answerlens.engine.products import speed_up
 from answerlens.engine.trees import Tokens
 from answerlens.errors import InputError
-from answerlens.progress import log
+from answerlens.io.progress import log
 
 TEXT = "The capital city of France is Paris, and that of Peru is"
 

@@ -7,7 +7,7 @@ from typing import Any
 from transformers import AutoConfig, AutoTokenizer
 
 from answerlens.errors import InputError
-from answerlens.vocabulary import SLOT, Vocabulary
+from answerlens.io.vocabulary import SLOT, Vocabulary
 
 SOME_TEXT = "The capital city of France is Paris"
 

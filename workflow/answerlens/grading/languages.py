@@ -21,10 +21,10 @@ from nicknames import NickNamer
 from simplemma.strategies import DefaultDictionaryFactory
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-from answerlens.files import read_yaml
 from answerlens.grading.numbers import ROMAN, NumberWords, from_digits
 from answerlens.grading.spelling import is_unspaced, lower, plain, word_pattern
-from answerlens.shipped import RESOURCES
+from answerlens.io.files import read_yaml
+from answerlens.io.shipped import RESOURCES
 
 # Lists of stop words hold such words as "microsoft", so only a language's commonest are taken.
 STOP_RANK, CAPITAL_STOP_RANK = 300, 100

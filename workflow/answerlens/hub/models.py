@@ -13,8 +13,8 @@ from huggingface_hub import constants as hf_constants
 from huggingface_hub import errors as hf_errors
 
 from answerlens.errors import InputError
-from answerlens.files import read_json, read_text, writing
 from answerlens.hub.failures import explained
+from answerlens.io.files import read_json, read_text, writing
 
 # Each format's weights and the index of their shards, the preferred format first.
 FORMATS = {

@@ -16,7 +16,7 @@ from answerlens.engine.network import Network, capped
 from answerlens.engine.products import packed, product
 from answerlens.engine.proof import TOLERANCE, relative_error
 from answerlens.errors import InputError
-from answerlens.files import writing
+from answerlens.io.files import writing
 
 FORMAT_VERSION = 1
 CPU_TILE = 512  # tokens of the vocabulary whose logits stay in the cache between their uses

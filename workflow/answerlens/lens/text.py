@@ -11,8 +11,8 @@ from torch import Tensor
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import Model
 from answerlens.errors import InputError
-from answerlens.files import read_text
-from answerlens.progress import Progress
+from answerlens.io.files import read_text
+from answerlens.io.progress import Progress
 
 LENGTH = 64  # tokens in a piece: queries are short, and short pieces are more varied
 CHARACTERS = 16 * LENGTH  # a stretch of a file that is sure to fill one

@@ -14,17 +14,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from answerlens.config.settings import LensTraining
 from answerlens.engine.batches import Budget, explaining_memory
 from answerlens.engine.devices import has_fast_bfloat16
 from answerlens.engine.loading import Model
 from answerlens.engine.network import capped
 from answerlens.engine.products import product
+from answerlens.io.progress import Progress
 from answerlens.lens.head import Head
 from answerlens.lens.scoring import boundary_states, in_groups
 from answerlens.lens.text import lens_text
 from answerlens.lens.tuned import TunedLens
-from answerlens.progress import Progress
-from answerlens.settings import LensTraining
 
 RIDGE = 0.25  # times width over tokens, on features of unit variance
 LEARNING_RATE = 0.15  # over the width, in units of the target's spread

@@ -14,8 +14,8 @@ from torch import Tensor
 from answerlens.engine.batches import explaining_memory, is_out_of_memory
 from answerlens.engine.products import product
 from answerlens.errors import InputError
-from answerlens.files import read_json, writing
 from answerlens.hub.models import Checkpoint
+from answerlens.io.files import read_json, writing
 from answerlens.lens.head import Head
 
 MALFORMED = (

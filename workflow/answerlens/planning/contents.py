@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from answerlens.errors import InputError
-from answerlens.files import MOST_BYTES, read_json, writing
+from answerlens.io.files import MOST_BYTES, read_json, writing
 
 LARGE_BYTES = 2**24
 CLOCK_TICK = 2  # seconds, on the coarsest file systems

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from answerlens.config.settings import Settings
 from answerlens.errors import InputError
-from answerlens.settings import Settings
 
 
 class Forecast:
@@ -21,8 +21,8 @@ class Forecast:
         """A scratch copy of a result as it will be once it is made. None: it cannot be told."""
         if path not in (self.queries, self.texts):
             return None
-        from answerlens.survey import Survey
-        from answerlens.tables import write_table
+        from answerlens.io.tables import write_table
+        from answerlens.planning.survey import Survey
 
         survey = Survey(self.settings)
         try:

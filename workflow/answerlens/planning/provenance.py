@@ -10,8 +10,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from answerlens.errors import InputError
-from answerlens.files import writing
 from answerlens.hub.models import Checkpoint
+from answerlens.io.files import writing
 from answerlens.planning.contents import Contents
 
 STUDIES = ("subspaces", "recall")

@@ -19,9 +19,10 @@ from snakemake.exceptions import MissingRuleException, WorkflowError
 from snakemake.jobs import Job, Reason
 from snakemake.logging import logger
 
+from answerlens.config.settings import Settings
 from answerlens.errors import InputError
-from answerlens.files import read_json
 from answerlens.hub.models import Checkpoint
+from answerlens.io.files import read_json
 from answerlens.planning.forecast import Forecast
 from answerlens.planning.provenance import (
     Provenance,
@@ -30,7 +31,6 @@ from answerlens.planning.provenance import (
     columns_read,
     settings_digests,
 )
-from answerlens.settings import Settings
 
 
 def plan_by_provenance(workflow: Any, settings: Settings) -> None:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from answerlens.config.settings import Settings, read_settings
 from answerlens.errors import InputError
-from answerlens.files import read_text
-from answerlens.hdf5 import open_hdf5
 from answerlens.hub.models import Checkpoint, fetch_model, model_files
-from answerlens.settings import Settings, read_settings
-from answerlens.shards import shard_of
-from answerlens.states import reading_states
-from answerlens.tables import read_table
-from answerlens.vocabulary import Vocabulary
+from answerlens.io.files import read_text
+from answerlens.io.hdf5 import open_hdf5
+from answerlens.io.shards import shard_of
+from answerlens.io.states import reading_states
+from answerlens.io.tables import read_table
+from answerlens.io.vocabulary import Vocabulary
 
 MOST_BYTES_TO_TRY = 8 * 10**9  # of weights, as they are loaded on the submitting host
 ROWS_TO_TRY = 8

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from answerlens import __version__, catalogue
-from answerlens.hdf5 import open_hdf5
+from answerlens import __version__
+from answerlens.config.settings import Settings
+from answerlens.io.hdf5 import open_hdf5
+from answerlens.io.tables import read_table, write_table
+from answerlens.report import catalogue
 from answerlens.report.layout import write_latex
 from answerlens.report.page import write_page
 from answerlens.report.verdicts import verdict_table
-from answerlens.settings import Settings
-from answerlens.tables import read_table, write_table
 
 
 def write_report(settings: Settings, measured: Iterable[str | Path]) -> None:

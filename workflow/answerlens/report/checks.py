@@ -7,7 +7,7 @@ from math import inf, isnan, nan
 
 import pandas as pd
 
-from answerlens.intervals import ALPHA
+from answerlens.analysis.intervals import ALPHA
 from answerlens.report.evidence import shown
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from answerlens.files import writing
+from answerlens.io.files import writing
+from answerlens.io.tables import TEXT_COLUMNS
 from answerlens.report.evidence import shown
-from answerlens.tables import TEXT_COLUMNS
 
 HEADLINE_COLUMNS = {
     "table5_similarity": "variant true_own cross false_own shuffled_true_own shuffled_cross "

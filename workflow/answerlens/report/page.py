@@ -9,15 +9,14 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from answerlens import catalogue
-from answerlens.files import writing
-from answerlens.report import omissions
+from answerlens.config.settings import Settings
+from answerlens.io.files import writing
+from answerlens.io.shipped import ROOT
+from answerlens.io.tables import read_table
+from answerlens.report import catalogue, omissions
 from answerlens.report.layout import HEADLINE_COLUMNS, display
 from answerlens.report.published import DATA, SOURCES
 from answerlens.report.verdicts import CLAIMS, FAILS, HOLDS, PAPER_ONLY
-from answerlens.settings import Settings
-from answerlens.shipped import ROOT
-from answerlens.tables import read_table
 
 PAPERS = {
     "subspaces": "Goloviznina and Kotelnikov (2024), arXiv:2406.02060",

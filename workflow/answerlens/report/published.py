@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
-from answerlens.files import read_yaml
-from answerlens.recall.association import cramers_v
+from answerlens.io.files import read_yaml
+from answerlens.io.shipped import RESOURCES
+from answerlens.recall.analysis.association import cramers_v
 from answerlens.report.evidence import Evidence
-from answerlens.shipped import RESOURCES
 
 PUBLISHED = read_yaml(RESOURCES / "published.yaml")
 # Each paper's main model comes first.

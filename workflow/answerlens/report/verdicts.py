@@ -5,14 +5,15 @@ from contextlib import suppress
 
 import pandas as pd
 
+from answerlens.config.settings import Settings
 from answerlens.errors import TooLittleData
-from answerlens.files import read_yaml
-from answerlens.report import recall_claims, subspaces_claims
+from answerlens.io.files import read_yaml
+from answerlens.io.shipped import ROOT
+from answerlens.recall.analysis import claims as recall_claims
 from answerlens.report.checks import Finding, Test
 from answerlens.report.evidence import Evidence
 from answerlens.report.published import SOURCES, published_evidence
-from answerlens.settings import Settings
-from answerlens.shipped import ROOT
+from answerlens.subspaces.analysis import claims as subspaces_claims
 
 CLAIMS = read_yaml(ROOT / "workflow/report/claims.yaml")
 TESTS = {"subspaces": vars(subspaces_claims), "recall": vars(recall_claims)}

@@ -8,19 +8,19 @@ from operator import methodcaller
 
 import numpy as np
 
+from answerlens.config.settings import LensTraining
 from answerlens.engine.ablation import ablation_grids
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import Model
 from answerlens.engine.prefixes import last_token_states
+from answerlens.io.shipped import RESOURCES
+from answerlens.io.states import States
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_tokens
 from answerlens.lens.scoring import held_out_kl
 from answerlens.lens.text import lens_text
 from answerlens.lens.training import train_lens
 from answerlens.selftest.plain import Plain
-from answerlens.settings import LensTraining
-from answerlens.shipped import RESOURCES
-from answerlens.states import States
 
 STEPS, PASSAGE_FACTS, ABLATED_TOKENS, TARGETS = 10, 8, 5, 32
 TRAINING = LensTraining(tokens=256, steps=2, step_tokens=64)

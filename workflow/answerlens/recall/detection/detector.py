@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from answerlens.detection.trees import Trees
 from answerlens.errors import InputError
-from answerlens.files import read_json, read_text, writing
+from answerlens.io.files import read_json, read_text, writing
 from answerlens.recall.detection.ours import Calibration
-from answerlens.recall.detection.trees import Trees
 
 FORMAT_VERSION = 1
 SAME_MODEL = 0.1  # relative difference: more than a change of precision makes, less than training

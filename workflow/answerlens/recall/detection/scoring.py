@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from answerlens.analysis.intervals import auroc_interval, mean_interval
+from answerlens.detection.protocols import PROTOCOLS, choose_queries, splits
 from answerlens.errors import TooLittleData
-from answerlens.intervals import auroc_interval, mean_interval
-from answerlens.recall.detection.protocols import PROTOCOLS, choose_queries, splits
-from answerlens.recall.detection.rivals import DETECTORS, Observed, held_out_scores
-from answerlens.recall.pairs import with_paper_labels
-from answerlens.tables import labelled
+from answerlens.io.tables import labelled
+from answerlens.recall.data.pairs import with_paper_labels
+from answerlens.recall.detection.baselines import DETECTORS, Observed, held_out_scores
 
 COLUMNS = ["detector", "features", "accuracy", "auroc"]
 

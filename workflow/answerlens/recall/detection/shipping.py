@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from answerlens.intervals import auroc_interval, mean_interval
+from answerlens.analysis.intervals import auroc_interval, mean_interval
+from answerlens.detection.trees import Trees
+from answerlens.recall.data.pairs import output_tokens
+from answerlens.recall.detection.baselines import Observed
 from answerlens.recall.detection.detector import Detector, save_detector
 from answerlens.recall.detection.ours import Calibration, grow_trees
-from answerlens.recall.detection.rivals import Observed
 from answerlens.recall.detection.scoring import Trial
-from answerlens.recall.detection.trees import Trees
-from answerlens.recall.pairs import output_tokens
 
 BINS = 10
 MIN_QUERIES = 100

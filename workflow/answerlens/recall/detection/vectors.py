@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from safetensors import safe_open
 
-from answerlens.recall.measurements import write_measurements
-from answerlens.recall.pairs import graded_outputs
-from answerlens.states import reading_states
+from answerlens.io.states import reading_states
+from answerlens.recall.data.pairs import graded_outputs
+from answerlens.recall.measure.measurements import write_measurements
 
 PROBE_DEPTH = 0.75
 TOKEN_COORDINATES = 128  # of its unembedding: enough to tell which tokens are alike

@@ -1,0 +1,1 @@
+"""Intervals and the look of figures, which all studies share."""

@@ -1,0 +1,1 @@
+"""The Python functions. docs/python.md has examples."""

@@ -1,0 +1,124 @@
+"""A run's model, loaded as the run loaded it, on new texts."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import torch
+
+from answerlens.config.settings import Settings
+from answerlens.engine.generation import generate
+from answerlens.engine.loading import load_model
+from answerlens.engine.prefixes import last_token_states
+from answerlens.errors import InputError
+from answerlens.hub.models import Checkpoint, fetch_model
+from answerlens.io.hdf5 import open_hdf5
+from answerlens.io.states import States
+from answerlens.lens.head import Head
+from answerlens.lens.readout import read_curves
+from answerlens.lens.tuned import TunedLens
+from answerlens.recall.data.pairs import KEY
+from answerlens.recall.detection.vectors import TOKEN_COORDINATES, probe_point, unit_scale
+from answerlens.recall.measure.measurements import Measurements
+
+if TYPE_CHECKING:
+    from answerlens.recall.detection.detector import Detector
+
+STATES_AT_ONCE = 32
+
+
+class LiveModel:
+    def __init__(self, settings: Settings, name: str, study: str, folder: Path) -> None:
+        """`folder` is the model's own in the run, which may be a copy from another machine."""
+        checkpoint = Checkpoint.load(folder / "checkpoint.json")
+        if not Path(checkpoint.folder, "config.json").is_file():
+            revision = None if checkpoint.revision == "local" else checkpoint.revision
+            checkpoint = fetch_model(checkpoint.source, revision)
+        device = "cpu" if settings.device == "cpu" else "auto"
+        self.checkpoint, self.own, self.folder = checkpoint, settings.models[name], folder
+        loading = settings.loading(name, study)
+        # An unset `dtype` depends on the device, and this one may not be the run's.
+        loading["dtype"] = loading["dtype"] or _precision_of(folder.parents[1] / study / name)
+        gpus = max(1, min(self.own.gpus, torch.cuda.device_count()))
+        self.model = load_model(checkpoint, **loading, device=device, gpus=gpus)
+        self.steps = settings.answer_tokens(name)
+        self.head = Head.of(self.model.network)
+
+    @cached_property
+    def lens(self) -> TunedLens | None:
+        inside = self.own.lens_folder
+        return TunedLens.load(self.folder / inside, self.checkpoint, self.head) if inside else None
+
+    def states(self, texts: list[str]) -> States:
+        tokens = self._encode(texts, room=0)
+        batches = list(last_token_states(self.model.network, tokens, self.own.batch_tokens))
+        order = np.concatenate([batch.row for batch in batches]).argsort()
+        parts = zip(*(vars(batch).values() for batch in batches), strict=True)
+        residual, output, row, step = (np.concatenate(part)[order] for part in parts)
+        return States(np.asarray(residual, np.float32), np.asarray(output, np.float32), row, step)
+
+    def answer(self, prompts: list[str]) -> tuple[pd.DataFrame, Measurements]:
+        """Each prompt's greedy answer, and the curves of its first token."""
+        network, vocabulary = self.model.network, self.model.vocabulary
+        made: dict[int, list[int]] = {}
+        keys, curves = [], []
+        for batch in generate(
+            network, self._encode(prompts, room=self.steps - 1), self.steps,
+            ends=vocabulary.ends, keep=lambda *_: [0], batch_tokens=self.own.batch_tokens,
+        ):  # fmt: skip
+            assert batch.states is not None
+            made |= zip(batch.rows.tolist(), batch.tokens, strict=True)
+            keys += [(row, 0, made[row][0]) for row in batch.states.row.tolist()]
+            residual = network.tensor(batch.states.residual).float().split(STATES_AT_ONCE)
+            first = network.tensor([tokens[0] for tokens in batch.tokens]).split(STATES_AT_ONCE)
+            for states, tokens in zip(residual, first, strict=True):
+                each = torch.arange(len(states), device=network.device)
+                curves.append(read_curves(self.head, self.lens, states, each, tokens))
+        order = np.argsort([row for row, _, _ in keys])
+        arrays = {
+            name: torch.cat([part[name] for part in curves]).cpu().numpy()[order]
+            for name in curves[0]
+        }
+        generated = [made[row] for row in range(len(prompts))]
+        answers = {
+            "prompt": prompts,
+            "answer": [vocabulary.continuation(tokens) for tokens in generated],
+            "token": [tokens[0] for tokens in generated],
+            "token_text": [vocabulary.continuation(tokens[:1]) for tokens in generated],
+        }
+        index = pd.MultiIndex.from_tuples(sorted(keys), names=KEY)
+        return pd.DataFrame(answers), Measurements(index, arrays, self.model.provenance)
+
+    def features(self, answers: pd.DataFrame, curves: Measurements) -> np.ndarray:
+        """What the detector sees of that."""
+        from answerlens.recall.detection.ours import features
+
+        rows = self.head.unembedding[answers["token"].tolist(), :TOKEN_COORDINATES].cpu().numpy()
+        return features(curves.arrays, rows, answers["token_text"], answers["prompt"])
+
+    def present_to(self, detector: Detector) -> None:
+        """Raises InputError unless the detector was trained on this model."""
+        residual = self.states([detector.witness_prompt]).residual[0]
+        state = unit_scale(residual[probe_point(len(residual))])
+        lenses = ["logit", "tuned"] if self.own.tuned_lens else ["logit"]
+        detector.insist_on_own(state, lenses, self.checkpoint.source)
+
+    def _encode(self, texts: list[str], room: int) -> list[list[int]]:
+        encoded, most = self.model.vocabulary.encode(texts), self.model.network.context - room
+        for number, tokens in enumerate(encoded, 1):
+            if len(tokens) > most:
+                raise InputError(
+                    f"Text {number} has {len(tokens)} tokens, and the model takes {most}."
+                )
+        return encoded
+
+
+def _precision_of(results: Path) -> str | None:
+    """That in which a model's results in a study were made, if the folder holds any."""
+    for path in sorted(results.glob("**/[!.]*.h5")):
+        with open_hdf5(path) as file:
+            if "precision" in file.attrs:
+                return file.attrs["precision"]
+    return None

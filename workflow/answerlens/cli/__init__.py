@@ -1,0 +1,5 @@
+"""The `answerlens` command."""
+
+from answerlens.cli.commands import main
+
+__all__ = ["main"]

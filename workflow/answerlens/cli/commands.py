@@ -1,0 +1,144 @@
+"""The `answerlens` command. Each subcommand imports what it needs, so that all start quickly."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NoReturn
+
+from answerlens import __version__
+from answerlens.config.settings import load_settings
+from answerlens.errors import InputError
+from answerlens.io.files import read_yaml
+from answerlens.io.shipped import ROOT
+from answerlens.report.catalogue import FIGURES, FORMATS
+
+SHIPPED = {"paper": "config.yaml", "small": "small.yaml", "demo": "demo.yaml"}
+CONFIG = f"a YAML file, or one of: {', '.join(SHIPPED)}"
+RUN = "a run's folder, such as results/demo"
+OPTIONS = (
+    "Other arguments, such as a target's path, -n or --cores 4 (default: all), go to Snakemake."
+)
+CALIBRATION = (
+    "The probability is that the model's answer does not name the right one. It is "
+    "calibrated on the run's own queries: by default, short English statements that stop just "
+    'before a fact, such as "The capital city of Peru is". It means little for other prompts.'
+)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="answerlens",
+        description="How a language model's hidden states differ when it is right and wrong.",
+    )
+    parser.add_argument("--version", action="version", version=f"answerlens {__version__}")
+    add = parser.add_subparsers(dest="command", required=True).add_parser
+
+    run = add("run", help="run the workflow", epilog=OPTIONS, allow_abbrev=False)
+    run.add_argument("config", help=CONFIG)
+    add("demo", help="run the demo in this folder", epilog=OPTIONS).set_defaults(config="demo")
+
+    check = add("check", help="show what a run would use, and what it lacks")
+    check.add_argument("config", help=CONFIG)
+    check.add_argument("--cluster", action="store_true", help="model jobs will run on other hosts")
+
+    plot = add("plot", help="redraw figures from their tables")
+    plot.add_argument("run", type=Path, help=RUN)
+    plot.add_argument("figure", nargs="?", help="such as fig5 or fig5_mean_curves; default: all")
+    plot.add_argument("--study", choices=FIGURES, help="default: both")
+    plot.add_argument("--model", help="a model's name, or compare; default: all")
+    plot.add_argument("--format", choices=FORMATS, default="png")
+    plot.add_argument("--width", type=float, default=7.0, help="in inches; default: 7")
+    plot.add_argument("--out", type=Path, help="a folder; default: replace the run's own files")
+
+    detect = add(
+        "detect", help="answer prompts, and say how likely each answer is wrong", epilog=CALIBRATION
+    )
+    detect.add_argument("run", type=Path, help=RUN)
+    detect.add_argument("prompts", nargs="*", default=[])
+    detect.add_argument(
+        "--file", type=Path, help="a prompt on each line, or a table with a column `prompt`"
+    )
+    detect.add_argument("--model", help="its name in the run; needed where there are several")
+    detect.add_argument("--json", action="store_true", help="print JSON Lines")
+    detect.add_argument(
+        "--plot", type=Path, help="draw the lens curves to this PNG, PDF or SVG file"
+    )
+
+    selftest = add("selftest", help="prove and time this machine's device against transformers")
+    selftest.add_argument("--model", help="a hub id or a folder; default: a small random Llama")
+    selftest.add_argument(
+        "--dtype", choices=["float32", "float16", "bfloat16"], help="default: all"
+    )
+    selftest.add_argument("--device", choices=["auto", "cpu", "cuda", "mps"], default="auto")
+    selftest.add_argument(
+        "--gpus",
+        type=int,
+        choices=range(1, 17),
+        default=1,
+        metavar="N",
+        help="cards to spread over",
+    )
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = _parser()
+    given, others = parser.parse_known_args(arguments)
+    try:
+        if given.command in ("run", "demo"):
+            launch(_config(given.config), others)
+        # argparse leaves over the positional arguments that follow an option.
+        if given.command == "detect" and not any(other.startswith("-") for other in others):
+            given.prompts, others = given.prompts + others, []
+        if others:
+            parser.error(f"unrecognized arguments: {' '.join(others)}")
+        for line in _lines(given):
+            print(line, flush=True)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+
+
+def _lines(given: argparse.Namespace) -> Iterable[str]:
+    if given.command == "check":
+        from answerlens.cli.check import describe_run
+
+        path = _config(given.config)
+        return describe_run(load_settings(read_yaml(path), str(path)), given.cluster)
+    if given.command == "plot":
+        from answerlens.report.plotting import redraw
+
+        return redraw(
+            given.run, given.figure, given.study, given.model, given.format, given.width, given.out
+        )
+    if given.command == "selftest":
+        from answerlens.selftest.command import selftest_lines
+
+        return selftest_lines(given.model, given.dtype, given.device, given.gpus)
+    from answerlens.cli.detect import detect_lines, read_prompts
+
+    prompts = given.prompts + (read_prompts(given.file) if given.file else [])
+    return detect_lines(given.run, prompts, given.model, given.json, given.plot)
+
+
+def _config(name: str) -> Path:
+    return ROOT / "config" / SHIPPED[name] if name in SHIPPED else Path(name)
+
+
+def launch(config: Path, options: Sequence[str]) -> NoReturn:
+    """Becomes Snakemake. The user's options go first, or `--configfile` would swallow a target."""
+    read_yaml(config)  # Snakemake's own error would not name the line
+    if not Path("slurm").exists():  # where a checkout has its link
+        named = pairwise(["", *options])
+        options = [
+            str(ROOT / "profiles/slurm") if pair == ("--profile", "slurm") else pair[1]
+            for pair in named
+        ]
+    command = [sys.executable, "-m", "snakemake", *options]
+    if not any(re.match(r"-c|-j|--(cores|jobs|profile)\b", option) for option in options):
+        command += ["--cores", "all"]
+    command += ["--snakefile", str(ROOT / "Snakefile"), "--configfile", str(config)]
+    os.execv(sys.executable, command)

@@ -1,0 +1,1 @@
+"""The configuration's keys, and the files that they name."""

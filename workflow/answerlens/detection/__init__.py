@@ -1,0 +1,1 @@
+"""Telling wrong answers from right ones: folds, scores, calibration and storage."""

@@ -1,0 +1,1 @@
+"""Files that the workflow stores, and what it prints."""

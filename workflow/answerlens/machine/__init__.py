@@ -1,0 +1,1 @@
+"""This machine's cards and memory, managed without torch."""

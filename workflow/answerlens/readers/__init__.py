@@ -1,0 +1,1 @@
+"""One reader for users' data files, whatever their format."""

@@ -1,0 +1,1 @@
+"""From raw files to text tables: facts, queries, grades, pairs and popularity."""

@@ -1,0 +1,1 @@
+"""From queries to states, and from states to measurements."""

@@ -1,0 +1,182 @@
+"""The study's figures. Each function draws the table of its name."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from answerlens.analysis import style
+
+GROUP_COLOURS = {"true": style.BLUE, "false": style.RED}
+CATEGORIES = {
+    "true_own": ("true to true", style.BLUE),
+    "cross": ("true to false", style.GREY),
+    "false_own": ("false to false", style.RED),
+}
+SERIES = {
+    "paper": ("paper", style.ORANGE, "-"),
+    "no_self": ("no_self", style.SKY, "-"),
+    "cross_family": ("cross_family", style.BLACK, "-"),
+    "originals": ("originals", style.GREEN, "-"),
+    "model": ("cross_family", style.BLACK, "-"),
+    "wording": ("control: wording alone", style.GREY, "--"),
+    "random_weights": ("control: random weights", style.PURPLE, "--"),
+    "no_passage": ("control: no passage", style.BLUE, "--"),
+}
+MEASURES = {
+    "true_gap": "True answers: own − other",
+    "false_gap": "False answers: own − other",
+    "own_group_rate": "Own-group rate",
+}
+
+
+def _answers_by_layer(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, pd.Series]:
+    """[answers, layers] with the true answers first, and each row's group."""
+    answers = table.drop_duplicates("row").sort_values("label", ascending=False, kind="stable")
+    grid = table.pivot(index="row", columns="layer", values=column).loc[answers["row"]]
+    groups = answers["label"].map({1: "true", 0: "false"})
+    grid.index = [
+        f"{style.one_line(answer, 34)}  [{group}{', rewrite' * rewrite}]"
+        for answer, group, rewrite in zip(
+            answers["answer"], groups, answers["rewrite"], strict=True
+        )
+    ]
+    return grid, groups
+
+
+def _similarities(figure: Figure, table: pd.DataFrame, grid: pd.DataFrame, group: str) -> Axes:
+    axes = style.panels(figure, 1, 1, 1.3 + 0.2 * len(grid))[0, 0]
+    image = style.heatmap(axes, grid, cmap="Blues")
+    figure.colorbar(image, label="Mean cosine", aspect=12)
+    axes.set_xlabel("Layer")
+    question = table["question"].iloc[0]
+    style.title(figure, table, f"similarity to the {group} group, in {question}")
+    return axes
+
+
+def _to_group(figure: Figure, table: pd.DataFrame, group: str) -> None:
+    grid, groups = _answers_by_layer(table, f"to_{group}")
+    axes = _similarities(figure, table, grid, group)
+    axes.axhline((groups == "true").sum() - 0.5, color=style.BLACK, lw=1)
+
+
+def fig3_to_false_group(figure: Figure, table: pd.DataFrame) -> None:
+    _to_group(figure, table, "false")
+
+
+def fig4_to_true_group(figure: Figure, table: pd.DataFrame) -> None:
+    _to_group(figure, table, "true")
+
+
+def fig5_averages(figure: Figure, table: pd.DataFrame) -> None:
+    grid, groups = _answers_by_layer(table, "to_true")
+    parts, edges = [], []
+    for group in GROUP_COLOURS:
+        rows = grid[(groups == group).to_numpy()]
+        mean = rows.mean()
+        parts += [rows, mean.to_frame(f"Mean of {group} answers; over layers {mean.mean():.4f}").T]
+        edges.append(sum(map(len, parts)) - 1)
+    axes = _similarities(figure, table, pd.concat(parts), "true")
+    for row in edges:
+        axes.get_yticklabels()[row].set_fontweight("bold")
+        axes.axhline(row - 0.5, color="white", lw=1.5)
+        axes.axhline(row + 0.5, color=style.BLACK, lw=1)
+
+
+def fig6_distributions(figure: Figure, table: pd.DataFrame) -> None:
+    variants = table["variant"].unique()
+    grid = style.panels(
+        figure, len(variants), 2, 0.9 + 1.3 * len(variants), sharex=True, sharey=True
+    )
+    count = table["question"].nunique()
+    bins = np.histogram_bin_edges(table[list(CATEGORIES)], int(np.clip(3 * count**0.5, 10, 50)))
+    for row, variant in zip(grid, variants, strict=True):
+        for axes, labels in zip(row, ("real", "shuffled"), strict=True):
+            own = table[(table["variant"] == variant) & (table["labels"] == labels)]
+            for column, (label, colour) in CATEGORIES.items():
+                counts, _ = np.histogram(own[column], bins)
+                axes.stairs(counts, bins, color=colour, alpha=0.15, fill=True)
+                axes.stairs(counts, bins, color=colour, label=label, lw=1)
+                axes.axvline(own[column].mean(), color=colour, ls=":", lw=1)
+            axes.set_title(f"{variant}, {labels} labels")
+        row[0].set_ylabel("Questions")
+        row[0].locator_params(axis="y", integer=True)
+    for axes in grid[-1]:
+        axes.set_xlabel("Mean cosine over answers and layers")
+    style.title(figure, table, f"similarity in {count} questions, with dotted means", "shuffles")
+    style.legend(figure, grid.flat)
+
+
+def _by_variant(figure: Figure, table: pd.DataFrame) -> list[tuple[Axes, pd.DataFrame]]:
+    variants = list(table.groupby("variant", sort=False))
+    grid = style.panels(figure, len(variants), 1, 0.9 + 1.2 * len(variants), sharex=True)[:, 0]
+    for axes, (variant, _) in zip(grid, variants, strict=True):
+        axes.set_title(variant)
+        style.whole_ticks(axes)
+    return [(axes, own) for axes, (_, own) in zip(grid, variants, strict=True)]
+
+
+def fig7_largest_group_dif(figure: Figure, table: pd.DataFrame) -> None:
+    for axes, own in _by_variant(figure, table):
+        axes.axhline(0, color=style.GREY, lw=0.6)
+        for (group, colour), marker in zip(GROUP_COLOURS.items(), "o^", strict=True):
+            values = own["group_dif"][own["group"] == group]
+            numbers = np.arange(1, len(values) + 1)
+            axes.plot(numbers, values, marker, color=colour, ms=2.5, label=f"{group} answers")
+        axes.set_ylabel("Largest group_dif")
+    axes.set_xlabel("Question")
+    style.title(figure, table, "each question's largest group_dif over layers")
+    style.legend(figure, figure.axes)
+
+
+def fig8_group_dif_layers(figure: Figure, table: pd.DataFrame) -> None:
+    for axes, own in _by_variant(figure, table):
+        for (group, colour), shift in zip(GROUP_COLOURS.items(), (-0.2, 0.2), strict=True):
+            bars = own[own["group"] == group]
+            axes.bar(
+                bars["layer"] + shift,
+                bars["questions"],
+                0.4,
+                color=colour,
+                label=f"{group} answers",
+            )
+        axes.set_ylabel("Questions")
+        axes.locator_params(axis="y", integer=True)
+    axes.set(xlabel="Layer", xlim=(0.4, table["layer"].max() + 0.6))
+    style.title(figure, table, "the layer with the largest group_dif")
+    style.legend(figure, figure.axes)
+
+
+def _measures(figure: Figure, x_label: str) -> dict[str, Axes]:
+    grid = dict(zip(MEASURES, style.panels(figure, 1, 3, 3.0)[0], strict=True))
+    grid["false_gap"].sharey(grid["true_gap"])
+    for measure, axes in grid.items():
+        rate = measure == "own_group_rate"
+        axes.axhline(0.5 if rate else 0, color=style.GREY, lw=0.6)
+        y_label = "Share of answers (chance is 0.5)" if rate else "Difference of mean cosines"
+        axes.set(title=MEASURES[measure], xlabel=x_label, ylabel=y_label)
+    return grid
+
+
+def separation_by_layer(figure: Figure, table: pd.DataFrame) -> None:
+    grid = _measures(figure, "Layer")
+    for (measure, series), own in table.groupby(["measure", "series"], sort=False):
+        label, colour, dash = SERIES[series]
+        style.band(grid[measure], own, label=label, color=colour, linestyle=dash)
+    style.title(figure, table, f"separation by layer, {style.with_intervals(table, 'passages')}")
+    style.legend(figure, grid.values())
+
+
+def separation(figure: Figure, table: pd.DataFrame) -> None:
+    grid, lines = _measures(figure, "Relative depth"), style.model_lines(table["model"].unique())
+    strict = table[table["series"].isin(["cross_family", "model"])]
+    for (measure, model), own in strict.groupby(["measure", "model"], sort=False):
+        style.band(grid[measure], own, "relative_depth", **lines[model])
+    wording = table[table["series"] == "wording"]
+    if len(wording):  # it is the same for every model
+        label, colour, dash = SERIES["wording"]
+        grid["own_group_rate"].axhline(wording["mean"].iloc[0], color=colour, ls=dash, label=label)
+    style.title(
+        figure, table, f"cross_family separation, {style.with_intervals(table, 'passages')}"
+    )
+    style.legend(figure, grid.values())

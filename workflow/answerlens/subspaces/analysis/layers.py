@@ -1,0 +1,106 @@
+"""Which layers stand out: Table 7, Appendix E, and the numbers of Figures 3 to 5, 7 and 8.
+
+All of it is read off the table of every answer's similarity at every layer.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from answerlens.analysis.intervals import mean_interval, peak_layer
+from answerlens.errors import InputError
+from answerlens.io.validation import unknown
+from answerlens.subspaces.analysis.similarity import similarity_table
+from answerlens.subspaces.measure.cosines import Question
+
+PAPERS_PASSAGE = "train/481"
+GROUP_OF_LABEL = {1: "true", 0: "false"}
+
+
+def largest_group_dif(similarity: pd.DataFrame) -> pd.DataFrame:
+    """Figure 7: for each question and group, the layer where own minus other is largest."""
+    keys = ["variant", "passage", "question", "group"]
+    named = _with_groups(similarity).assign(group_dif=similarity["own"] - similarity["other"])
+    by_layer = named.groupby([*keys, "layer"], sort=False)["group_dif"].mean().reset_index()
+    return by_layer.loc[by_layer.groupby(keys, sort=False)["group_dif"].idxmax()]
+
+
+def group_dif_layers(largest: pd.DataFrame, layers: int) -> pd.DataFrame:
+    """Figure 8: in how many questions each layer has the largest `group_dif`."""
+    counts = largest.groupby(["variant", "group", "layer"]).size()
+    grid = pd.MultiIndex.from_product(
+        [largest["variant"].unique(), GROUP_OF_LABEL.values(), range(1, layers + 1)],
+        names=counts.index.names,
+    )
+    return counts.reindex(grid, fill_value=0).reset_index(name="questions")
+
+
+def group_dif_modes(largest: pd.DataFrame, layers: int, seed: int) -> pd.DataFrame:
+    """Table 7."""
+    return _modes(largest, ["variant", "group"], layers, seed)
+
+
+def layer_criteria(similarity: pd.DataFrame, layers: int, seed: int) -> pd.DataFrame:
+    """Appendix E. Similarity to the other group is that of the paper's variant."""
+    named = _with_groups(similarity[similarity["variant"] == "paper"])
+    other = named.pivot(index=["group", "passage", "row"], columns="layer", values="other")
+    criteria = {"min_abs": other.idxmin(axis=1)}
+    if layers > 1:
+        change = other.diff(axis=1).iloc[:, 1:]
+        criteria |= {"pos_dif": change.idxmax(axis=1), "neg_dif": change.idxmin(axis=1)}
+    found = pd.concat(criteria, names=["criterion"]).reset_index(name="layer")
+    return _modes(found, ["group", "criterion"], layers, seed)
+
+
+def _with_groups(similarity: pd.DataFrame) -> pd.DataFrame:
+    return similarity.assign(group=similarity["label"].map(GROUP_OF_LABEL))
+
+
+def _modes(found: pd.DataFrame, keys: list[str], layers: int, seed: int) -> pd.DataFrame:
+    """The commonest layer, with an interval over passages. Of equally common ones, the first."""
+    rows = []
+    for names, own in found.groupby(keys, sort=False):
+        votes = np.eye(layers)[own["layer"] - 1]
+        mode = mean_interval(votes, own["passage"], seed, peak_layer)
+        counts = {"count": int(votes.sum(0).max()), "of": len(own), "layers": layers}
+        rows.append({**dict(zip(keys, names, strict=True)), **mode.named("mode"), **counts})
+    return pd.DataFrame(rows).assign(relative_depth=lambda table: table["mode"] / layers)
+
+
+def example_question(
+    similarity: pd.DataFrame, answers: pd.DataFrame, wanted: str | None
+) -> pd.DataFrame:
+    """Figures 3 to 5: one question's similarity to each group, in the paper's variant."""
+    rows = similarity[similarity["variant"] == "paper"]
+    ids = rows["question"].unique().tolist()
+    if wanted is not None and wanted not in ids:
+        raise InputError(f"subspaces.example: {unknown('question', wanted, ids)}")
+    papers = rows["question"][rows["passage"] == PAPERS_PASSAGE].tolist()
+    rows = rows[rows["question"] == (wanted or (papers or ids)[0])]
+    true = rows["label"] == 1
+    return rows[["question", "row", "label", "family", "rewrite", "layer"]].assign(
+        answer=answers["answer"].to_numpy()[rows["row"]],
+        to_true=rows["own"].where(true, rows["other"]),
+        to_false=rows["other"].where(true, rows["own"]),
+    )
+
+
+def layer_tables(
+    questions: Sequence[Question], answers: pd.DataFrame, example: str | None, seed: int = 0
+) -> dict[str, pd.DataFrame]:
+    """By their file names."""
+    depth = len(questions[0].cosine)
+    similarity = similarity_table(questions, answers)
+    largest = largest_group_dif(similarity)
+    one = example_question(similarity, answers, example)
+    return {
+        "similarity": similarity,
+        "table7_group_dif": group_dif_modes(largest, depth, seed),
+        "appendix_e_layers": layer_criteria(similarity, depth, seed),
+        "fig3_to_false_group": one.drop(columns="to_true"),
+        "fig4_to_true_group": one.drop(columns="to_false"),
+        "fig5_averages": one.drop(columns="to_false"),
+        "fig7_largest_group_dif": largest,
+        "fig8_group_dif_layers": group_dif_layers(largest, depth),
+    }

@@ -1,0 +1,1 @@
+"""From raw files to text tables: questions, rewritten answers and texts."""

@@ -1,0 +1,106 @@
+"""Asks a chat model to rewrite answers, and never asks for the same reply twice."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from answerlens.errors import InputError
+from answerlens.io.journal import Journal
+from answerlens.io.progress import Progress, log
+from answerlens.subspaces.data.replies import Reply, parse_variants, read_replies
+
+
+@dataclass(frozen=True)
+class Rewriter:
+    """A chat model at OpenAI, or at the compatible server that `base_url` names.
+
+    `key_variable` names the environment variable that holds the key. Without it OpenAI gets
+    OPENAI_API_KEY, and any other server gets no key. `options` go into each request as they are.
+    """
+
+    model: str
+    prompt: str
+    base_url: str | None = None
+    key_variable: str | None = None
+    concurrency: int = 8
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if reserved := sorted(self.options.keys() & {"model", "messages", "stream"}):
+            raise InputError(f"The rewriter's options cannot set {reserved[0]}. Remove it.")
+
+    def prompt_for(self, answer: str) -> str:
+        return self.prompt.replace("{answer}", answer)
+
+
+def unanswered(answers: Sequence[str], rewriter: Rewriter, replies: Path) -> list[str]:
+    """The distinct answers that have no recorded reply: one request each."""
+    recorded = read_replies(replies, rewriter.model, rewriter.options)
+    return [a for a in dict.fromkeys(answers) if rewriter.prompt_for(a) not in recorded]
+
+
+def rewrite(answers: Sequence[str], rewriter: Rewriter, replies: Path) -> dict[str, list[str]]:
+    """Each answer's variants, which may be few or none. Requests only what `replies` lacks."""
+    distinct = list(dict.fromkeys(answers))
+    missing = unanswered(distinct, rewriter, replies)
+    log.info(
+        "Rewriting with %s: %d requests to make, %d replies already in %s",
+        rewriter.model,
+        len(missing),
+        len(distinct) - len(missing),
+        replies,
+    )
+    if missing:
+        _request_replies(missing, rewriter, replies)
+    # New replies are read back too, so a first run and a run from the file cannot differ.
+    recorded = read_replies(replies, rewriter.model, rewriter.options)
+    variants = {}
+    for answer in distinct:
+        reply = recorded[rewriter.prompt_for(answer)]
+        variants[answer] = parse_variants(reply.reply, reply.finish_reason)
+    if empty := sum(not found for found in variants.values()):
+        log.warning("%d of %d replies hold no variant: see %s", empty, len(distinct), replies)
+    return variants
+
+
+def check_rewriter(rewriter: Rewriter) -> None:
+    """Raises InputError if the key, the server or the model is wrong. Generates nothing."""
+    from answerlens.subspaces.data.chat import Chat
+
+    with Chat(rewriter, threading.Event()) as chat:
+        chat.check()
+
+
+def _request_replies(answers: Sequence[str], rewriter: Rewriter, replies: Path) -> None:
+    # Imported here because openai takes a second to load, and a run from the file needs none of it.
+    from answerlens.subspaces.data.chat import Chat, Stopped
+
+    stop = threading.Event()
+    with Chat(rewriter, stop) as chat, ThreadPoolExecutor(rewriter.concurrency) as pool:
+        journal = Journal(replies)
+
+        def request(answer: str) -> None:
+            # The thread that gets a reply records it, whatever has become of the others.
+            prompt = rewriter.prompt_for(answer)
+            try:
+                text, finish_reason = chat.ask(prompt)
+                reply = Reply(rewriter.model, prompt, text, finish_reason, dict(rewriter.options))
+                journal.append(reply.to_record())
+            except BaseException:
+                stop.set()
+                raise
+
+        progress = Progress("Rewriting", len(answers), "requests")
+        try:
+            for future in as_completed([pool.submit(request, answer) for answer in answers]):
+                if not isinstance(future.exception(), Stopped):
+                    future.result()
+                    progress.advance()
+        except BaseException:
+            stop.set()
+            log.info("Rewriting stops. Replies that are on their way will be kept in %s", replies)
+            pool.shutdown(cancel_futures=True)
+            raise

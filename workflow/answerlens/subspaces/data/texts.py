@@ -1,0 +1,33 @@
+"""The texts that a model reads."""
+
+import pandas as pd
+
+from answerlens.io.templates import fill
+
+MARKS = ".!?…,;:。！？"
+
+
+def split_mark(answer: str) -> tuple[str, str]:
+    """An answer's words, and its final punctuation."""
+    body = answer.rstrip(MARKS + " ")
+    return body, answer[len(body) :].strip()
+
+
+def end_alike(answers: list[str]) -> list[str]:
+    """The state at the last token is mostly that token's, so a question's answers must share it."""
+    bodies, marks = zip(*map(split_mark, answers), strict=True)
+    mark = marks[0] if len(set(marks)) == 1 and marks[0] else "."
+    return [body + mark for body in bodies]
+
+
+def build_texts(answers: pd.DataFrame, prompt: str) -> pd.DataFrame:
+    """The rows of `answers.tsv`."""
+    ended = answers.groupby("question")["answer"].transform(lambda group: end_alike(group.tolist()))
+    parts = list(zip(answers["passage_text"], answers["question_text"], ended, strict=True))
+    return answers[["passage", "question", "label", "family", "rewrite"]].assign(
+        answer=ended,
+        text=[fill(prompt, passage=p, question=q, answer=a).lstrip() for p, q, a in parts],
+        text_without_passage=[
+            fill(prompt, passage="", question=q, answer=a).lstrip() for _, q, a in parts
+        ],
+    )

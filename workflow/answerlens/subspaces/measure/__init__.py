@@ -1,0 +1,1 @@
+"""From texts to states, and from states to cosines."""
