@@ -17,53 +17,39 @@ if not workflow.overwrite_configfiles:
 
 
 include: "workflow/rules/wiring.smk"
-include: "workflow/rules/resources.smk"
 include: "workflow/rules/fetch.smk"
-include: "workflow/rules/data.smk"
 include: "workflow/rules/results.smk"
-
-
-if SUBSPACES:
-
-    include: "workflow/rules/subspaces_rewrites.smk"
-    include: "workflow/rules/subspaces_states.smk"
-    include: "workflow/rules/subspaces_tables.smk"
-
-
-if RECALL:
-
-    include: "workflow/rules/recall_answers.smk"
-    include: "workflow/rules/recall_lenses.smk"
-    include: "workflow/rules/recall_popularity.smk"
-    include: "workflow/rules/recall_tables.smk"
-    include: "workflow/rules/recall_detection.smk"
-
-
-onstart:
-    check_before_spending()
-
-
-onsuccess:
-    point_to_results()
-
-
-onerror:
-    repeat_errors()
 
 
 rule all:
     default_target: True
     input:
-        results("subspaces"),
-        results("recall"),
+        [RUN.results(study) for study in STUDIES],
         rules.write_report.output,
 
 
-rule subspaces:
-    input:
-        lambda _: results("subspaces", required=True),
+for study in STUDIES:
+    if SETTINGS.models_of(study):
+
+        include: f"workflow/rules/{study}.smk"
+
+    rule:
+        name:
+            study
+        input:
+            RUN.study_target(study),
 
 
-rule recall:
-    input:
-        lambda _: results("recall", required=True),
+RUN.add_logs_benchmarks_and_environments()
+
+
+onstart:
+    COMPUTE.check_before_spending(RUN.key_variables)
+
+
+onsuccess:
+    RUN.point_to_results()
+
+
+onerror:
+    RUN.repeat_errors()

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from functools import cache
@@ -66,16 +67,22 @@ def libraries_of(script):
     return {module.partition(".")[0] for module in seen} - sys.stdlib_module_names - {"answerlens"}
 
 
-def scripts_of(name):
-    rules = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
-    scripts = set()
-    for rule in re.split(r"^ *rule\b.*:$", rules, flags=re.M):
-        if script := re.search(r'script:\s+"\.\./(\S+)"', rule):
-            environment = re.search(r'conda:\s+"\.\./\.\./envs/(\S+)\.yaml"', rule)
-            assert environment and environment[1] in FILES, f"{script[1]} has no environment"
-            if environment[1] == name:
-                scripts.add(ROOT / "workflow" / script[1])
-    return sorted(scripts)
+@pytest.fixture(scope="module")
+def scripts(tmp_path_factory):
+    """By the environment that Snakemake gives them, under the paper's configuration."""
+    folder = tmp_path_factory.mktemp("rules")
+    (folder / "Snakefile").write_text(
+        f"include: {str(ROOT / 'Snakefile')!r}\n"
+        "for each in workflow.rules:\n"
+        "    if each.is_script:\n"
+        "        print('script', Path(each.conda_env).stem, Path(each.script).name)\n"
+    )
+    command = ["-m", "snakemake", "--list-rules", "--configfile", ROOT / "config/config.yaml"]
+    printed = subprocess.check_output([sys.executable, *command], cwd=folder, text=True)
+    found = {name: set() for name in FILES}
+    for name, script in re.findall(r"^script (\w+) (\S+)$", printed, re.M):
+        found[name].add(ROOT / "workflow/scripts" / script)
+    return found
 
 
 def test_the_tested_versions_are_in_the_packages_ranges():
@@ -100,11 +107,9 @@ def test_an_environment_needs_only_conda_forge_and_the_oldest_python(name):
 
 
 @pytest.mark.parametrize("name", ["models", "tables"])
-def test_an_environment_has_what_its_rules_import(name):
+def test_an_environment_has_what_its_rules_import(name, scripts):
     own, distributions = set(pins_of(name)), packages_distributions()
-    scripts = scripts_of(name)
-    assert scripts
-    for script in scripts:
+    for script in scripts[name]:
         lacking = {
             module
             for module in libraries_of(script) - {"awq"}  # imported only on the paper's stack
@@ -114,9 +119,9 @@ def test_an_environment_has_what_its_rules_import(name):
     assert ("torch" in own) == (name == "models")
 
 
-def test_every_script_has_an_environment():
+def test_every_script_has_an_environment(scripts):
     every = set((ROOT / "workflow/scripts").glob("*.py"))
-    assert {*scripts_of("models"), *scripts_of("tables")} == every
+    assert scripts["models"] | scripts["tables"] == every
 
 
 def test_model_jobs_have_todays_quantization_libraries():

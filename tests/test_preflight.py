@@ -13,7 +13,6 @@ from answerlens.engine import quantized
 from answerlens.engine.devices import choose_device
 from answerlens.errors import InputError
 from answerlens.io.tables import write_table
-from answerlens.planning.jobs import job
 from answerlens.planning.preflight import Job, Preflight, every_job
 from project import Project, both_studies
 from scripted_server import Response, ScriptedServer
@@ -102,6 +101,8 @@ def test_a_full_disk_leaves_no_file_and_is_named(tmp_path, monkeypatch):
     import logging
 
     import pandas as pd
+
+    from answerlens.planning.jobs import job
 
     def fill_up(_, path, **__):
         path.write_text("half")

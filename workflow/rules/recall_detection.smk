@@ -8,12 +8,6 @@ rule pick_vectors:
         states=RECALL_STATES,
     output:
         OUT / "recall/{model}/vectors.h5",
-    log:
-        OUT / "logs/pick_vectors/{model}.log",
-    benchmark:
-        OUT / "benchmarks/pick_vectors/{model}.tsv"
-    conda:
-        "../../envs/tables.yaml"
     params:
         method=1,
     script:
@@ -45,10 +39,6 @@ for queries, others in BY_PRODUCTS.items():
             detector=DETECTOR if queries == "all" else [],
         log:
             OUT / "logs/detect" / queries / "{model}.log",
-        benchmark:
-            OUT / "benchmarks/detect" / queries / "{model}.tsv"
-        conda:
-            "../../envs/tables.yaml"
         threads: 2
         params:
             method=3,
@@ -63,12 +53,6 @@ rule join_detectors:
         [OUT / "recall/{model}/detection" / f"{queries}.tsv" for queries in BY_PRODUCTS],
     output:
         OUT / "recall/{model}/tables/table3_detection.tsv",
-    log:
-        OUT / "logs/join_detectors/{model}.log",
-    benchmark:
-        OUT / "benchmarks/join_detectors/{model}.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     script:
         "../scripts/join_tables.py"

@@ -2,28 +2,24 @@
 
 # Text from files and sampled text each have their own, so that a change to one spares the other.
 LENS_METHOD = 1 if SETTINGS.lens_training.text else 2
+LENS_TEXT = inputs.data_files(SETTINGS, SETTINGS.lens_training.text)
+ABLATED = {"pairs": RECALL.ablation_pairs, "seed": SETTINGS.seed}
 
 
 rule train_lens:
     input:
         checkpoint=CHECKPOINT,
-        text=data_files(SETTINGS.lens_training.text),
+        text=LENS_TEXT,
     output:
         OUT / "models/{model}/lens/config.json",
         OUT / "models/{model}/lens/params.pt",
-    log:
-        OUT / "logs/train_lens/{model}.log",
-    benchmark:
-        OUT / "benchmarks/train_lens/{model}.tsv"
-    conda:
-        "../../envs/models.yaml"
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=90),
     params:
         method=LENS_METHOD,
         seed=SETTINGS.seed,
-        model=model_options(),
+        model=RUN.model_options(),
         training=SETTINGS.lens_training.model_dump(include={"tokens", "steps", "step_tokens"}),
     script:
         "../scripts/train_lens.py"
@@ -32,23 +28,17 @@ rule train_lens:
 rule score_lens:
     input:
         checkpoint=CHECKPOINT,
-        lens=lens_files,
-        text=data_files(SETTINGS.lens_training.text),
+        lens=RUN.lens_files,
+        text=LENS_TEXT,
     output:
         OUT / "recall/{model}/tables/lens_kl.tsv",
-    log:
-        OUT / "logs/score_lens/{model}.log",
-    benchmark:
-        OUT / "benchmarks/score_lens/{model}.tsv"
-    conda:
-        "../../envs/models.yaml"
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=25),
     params:
         method=LENS_METHOD,
         seed=SETTINGS.seed,
-        model=model_options(),
+        model=RUN.model_options(),
         tokens=SETTINGS.lens_training.held_out_tokens,
     script:
         "../scripts/score_lens.py"
@@ -61,15 +51,9 @@ rule trace_curves:
         head=rules.save_head.output.head,
         states=RECALL_STATES,
         checkpoint=CHECKPOINT,
-        lens=lens_files,
+        lens=RUN.lens_files,
     output:
         OUT / "recall/{model}/curves.h5",
-    log:
-        OUT / "logs/trace_curves/{model}.log",
-    benchmark:
-        OUT / "benchmarks/trace_curves/{model}.tsv"
-    conda:
-        "../../envs/models.yaml"
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=60, whole_model=False),
@@ -86,12 +70,6 @@ rule trace_modules:
         states=RECALL_STATES,
     output:
         OUT / "recall/{model}/modules.h5",
-    log:
-        OUT / "logs/trace_modules/{model}.log",
-    benchmark:
-        OUT / "benchmarks/trace_modules/{model}.tsv"
-    conda:
-        "../../envs/models.yaml"
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=30, whole_model=False),
@@ -108,19 +86,12 @@ rule ablate_modules:
         pairs=rules.pair_queries.output[0],
     output:
         OUT / "recall/{model}/ablation.tsv",
-    log:
-        OUT / "logs/ablate_modules/{model}.log",
-    benchmark:
-        OUT / "benchmarks/ablate_modules/{model}.tsv"
-    conda:
-        "../../envs/models.yaml"
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=20 + RECALL.ablation_pairs // 4),
     params:
+        **ABLATED,
         method=1,
-        seed=SETTINGS.seed,
-        model=model_options("recall"),
-        pairs=RECALL.ablation_pairs,
+        model=RUN.model_options("recall"),
     script:
         "../scripts/ablate_modules.py"

@@ -17,12 +17,6 @@ rule summarize_curves:
         OUT / "recall/figures/{model}/fig5_mean_curves.tsv",
         OUT / "recall/figures/{model}/fig5_mean_curves_direct.tsv",
         OUT / "recall/figures/{model}/fig8_mixing.tsv",
-    log:
-        OUT / "logs/summarize_curves/{model}.log",
-    benchmark:
-        OUT / "benchmarks/summarize_curves/{model}.tsv"
-    conda:
-        "../../envs/tables.yaml"
     params:
         method=4,
         seed=SETTINGS.seed,
@@ -37,13 +31,7 @@ rule summarize_modules:
         modules=rules.trace_modules.output[0],
     output:
         OUT / "recall/figures/{model}/fig6_modules.tsv",
-    log:
-        OUT / "logs/summarize_modules/{model}.log",
-    benchmark:
-        OUT / "benchmarks/summarize_modules/{model}.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
         method=2,
         seed=SETTINGS.seed,
@@ -57,17 +45,10 @@ rule summarize_ablation:
         effects=rules.ablate_modules.output[0],
     output:
         OUT / "recall/figures/{model}/fig7_ablation.tsv",
-    log:
-        OUT / "logs/summarize_ablation/{model}.log",
-    benchmark:
-        OUT / "benchmarks/summarize_ablation/{model}.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
+        **ABLATED,
         method=1,
-        seed=SETTINGS.seed,
-        pairs=RECALL.ablation_pairs,
     script:
         "../scripts/summarize_ablation.py"
 
@@ -81,19 +62,30 @@ rule contrast_tokens:
         effects=rules.ablate_modules.output[0],
     output:
         OUT / "recall/{model}/tables/contrasts.tsv",
-    log:
-        OUT / "logs/contrast_tokens/{model}.log",
-    benchmark:
-        OUT / "benchmarks/contrast_tokens/{model}.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
+        **ABLATED,
         method=2,
-        seed=SETTINGS.seed,
-        pairs=RECALL.ablation_pairs,
     script:
         "../scripts/contrast_tokens.py"
+
+
+rule measure_popularity:
+    """Page views are kept in a file that is no output, so that a failure loses none."""
+    input:
+        queries=rules.build_queries.output[0],
+        views=[] if RECALL.popularity.source in ("proxy", "wikipedia") else RECALL.popularity.source,
+    output:
+        OUT / "recall/popularity.tsv",
+    localrule: True
+    resources:
+        cache=str(Path(SETTINGS.downloads, "pageviews.jsonl")),
+    params:
+        method=2,
+        year=RECALL.popularity.year if RECALL.popularity.source == "wikipedia" else None,
+        language=RECALL.popularity.language or SETTINGS.language,
+    script:
+        "../scripts/measure_popularity.py"
 
 
 rule sort_errors:
@@ -106,13 +98,7 @@ rule sort_errors:
         OUT / "recall/{model}/tables/table1_error_kinds.tsv",
         OUT / "recall/{model}/tables/popularity_correlation.tsv",
         OUT / "recall/figures/{model}/fig9_popularity.tsv",
-    log:
-        OUT / "logs/sort_errors/{model}.log",
-    benchmark:
-        OUT / "benchmarks/sort_errors/{model}.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
         method=4,
         language=SETTINGS.language,

@@ -1,4 +1,8 @@
-# What both studies do last: put models together, draw, and report.
+# What every study does last: put models together, draw, and report.
+
+from itertools import chain
+
+from answerlens.config.settings import NAME
 
 
 rule join_models:
@@ -15,15 +19,9 @@ rule join_models:
             category="{study}",
             subcategory="tables",
         ),
-    log:
-        OUT / "logs/join_models/{study}/{table}.log",
-    benchmark:
-        OUT / "benchmarks/join_models/{study}/{table}.tsv"
     wildcard_constraints:
-        table=one_of(["lens_kl", *catalogue.TABLES["subspaces"], *catalogue.TABLES["recall"]]),
+        table=one_of(["lens_kl", *chain(*catalogue.TABLES.values())]),
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
         caption=lambda wildcards: catalogue.CAPTIONS[wildcards.study][wildcards.table],
     script:
@@ -40,13 +38,7 @@ rule compare_models:
         ),
     output:
         OUT / "{study}/figures/compare/{figure}.tsv",
-    log:
-        OUT / "logs/compare_models/{study}/{figure}.log",
-    benchmark:
-        OUT / "benchmarks/compare_models/{study}/{figure}.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     script:
         "../scripts/join_tables.py"
 
@@ -63,14 +55,10 @@ rule plot_figure:
         ),
     log:
         OUT / "logs/plot_figure/{study}/{whose}/{figure}.{format}.log",
-    benchmark:
-        OUT / "benchmarks/plot_figure/{study}/{whose}/{figure}.{format}.tsv"
     wildcard_constraints:
         whose=NAME,
         format=one_of(catalogue.FORMATS),
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
         style=2,
         caption=lambda wildcards: catalogue.CAPTIONS[wildcards.study].get(wildcards.figure),
@@ -81,13 +69,7 @@ rule plot_figure:
 rule record_settings:
     output:
         OUT / "settings.json",
-    log:
-        OUT / "logs/record_settings.log",
-    benchmark:
-        OUT / "benchmarks/record_settings.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
         settings=lambda _: SETTINGS.record(),
     script:
@@ -96,8 +78,7 @@ rule record_settings:
 
 rule write_report:
     input:
-        results("subspaces"),
-        results("recall"),
+        [RUN.results(study) for study in STUDIES],
         settings=rules.record_settings.output[0],
         measured=[
             OUT / study / model / name
@@ -113,13 +94,7 @@ rule write_report:
             for name in names
             if SETTINGS.models_of(study)
         ],
-    log:
-        OUT / "logs/write_report.log",
-    benchmark:
-        OUT / "benchmarks/write_report.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
         method=3,
     script:

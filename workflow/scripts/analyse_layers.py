@@ -1,5 +1,5 @@
-from answerlens.io.tables import read_table, write_results
 from answerlens.planning.jobs import job
+from answerlens.io.tables import read_table, write_results
 from answerlens.subspaces.analysis.layers import layer_tables
 from answerlens.subspaces.measure.cosines import read_cosines
 

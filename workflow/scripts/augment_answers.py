@@ -1,7 +1,7 @@
+from answerlens.planning.jobs import job
 from answerlens.config.settings import Augment
 from answerlens.io.credentials import addresses_of
 from answerlens.io.tables import read_table, write_table
-from answerlens.planning.jobs import job
 from answerlens.subspaces.data.augmentation import augment, request_rewrites
 from answerlens.subspaces.data.selection import Sieve
 

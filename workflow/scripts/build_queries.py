@@ -1,5 +1,5 @@
-from answerlens.io.tables import write_table
 from answerlens.planning.jobs import job
+from answerlens.io.tables import write_table
 from answerlens.recall.data.queries import prepare_queries
 
 with job(snakemake.log[0]):

@@ -1,5 +1,5 @@
-from answerlens.io.tables import read_table, write_table
 from answerlens.planning.jobs import job
+from answerlens.io.tables import read_table, write_table
 from answerlens.subspaces.data.texts import build_texts
 
 with job(snakemake.log[0]):

@@ -1,5 +1,5 @@
-from answerlens.io.tables import read_table
 from answerlens.planning.jobs import job
+from answerlens.io.tables import read_table
 from answerlens.planning.model_jobs import load_for_job
 from answerlens.recall.measure.generate import complete_states
 

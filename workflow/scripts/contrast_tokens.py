@@ -1,15 +1,12 @@
-from answerlens.io.tables import read_table, write_results
 from answerlens.planning.jobs import job
+from answerlens.io.tables import read_table, write_results
 from answerlens.recall.analysis.contrasts import contrast_table
-from answerlens.recall.data.pairs import sample_pairs
+from answerlens.recall.data.pairs import read_ablated_pairs
 from answerlens.recall.measure.measurements import Measurements
 
 with job(snakemake.log[0]):
-    pairs, effects = read_table(snakemake.input.pairs), read_table(snakemake.input.effects)
-    curves, modules = map(Measurements.load, (snakemake.input.curves, snakemake.input.modules))
-    sampled = sample_pairs(pairs, snakemake.params.pairs, snakemake.params.seed)
-    paper_pairs = read_table(snakemake.input.paper_pairs)
-    contrasts = contrast_table(
-        pairs, paper_pairs, sampled, curves, modules, effects, snakemake.params.seed
-    )
-    write_results({"contrasts": contrasts}, snakemake.output, snakemake.wildcards.model)
+    files, ablated, seed = snakemake.input, read_ablated_pairs(snakemake), snakemake.params.seed
+    pairs, paper_pairs, effects = map(read_table, (files.pairs, files.paper_pairs, files.effects))
+    curves, modules = map(Measurements.load, (files.curves, files.modules))
+    table = contrast_table(pairs, paper_pairs, ablated, curves, modules, effects, seed)
+    write_results({"contrasts": table}, snakemake.output, snakemake.wildcards.model)

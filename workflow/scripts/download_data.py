@@ -1,6 +1,6 @@
+from answerlens.planning.jobs import job
 from answerlens.io.credentials import addresses_of
 from answerlens.io.downloads import download
-from answerlens.planning.jobs import job
 
 with job(snakemake.log[0]):
     download(

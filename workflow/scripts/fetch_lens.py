@@ -1,9 +1,9 @@
 import shutil
 from pathlib import Path
 
+from answerlens.planning.jobs import job
 from answerlens.hub.lenses import fetch_lens
 from answerlens.io.files import writing
-from answerlens.planning.jobs import job
 
 with job(snakemake.log[0]):
     folder = fetch_lens(snakemake.resources.address, snakemake.resources.cache or None)

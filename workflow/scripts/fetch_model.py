@@ -1,5 +1,5 @@
-from answerlens.hub.models import fetch_model
 from answerlens.planning.jobs import job
+from answerlens.hub.models import fetch_model
 
 with job(snakemake.log[0]):
     model = snakemake.params.hub or {"source": snakemake.resources.source}

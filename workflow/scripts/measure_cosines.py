@@ -1,5 +1,5 @@
-from answerlens.io.tables import read_table
 from answerlens.planning.jobs import job
+from answerlens.io.tables import read_table
 from answerlens.subspaces.measure.cosines import measure_cosines
 
 with job(snakemake.log[0]):

@@ -1,6 +1,6 @@
+from answerlens.planning.jobs import job
 from answerlens.io.tables import read_table, write_table
 from answerlens.io.vocabulary import Vocabulary
-from answerlens.planning.jobs import job
 from answerlens.recall.data.pairs import pair_queries, require_known, with_paper_labels
 
 with job(snakemake.log[0]):

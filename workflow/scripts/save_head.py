@@ -1,5 +1,5 @@
-from answerlens.lens.head import Head
 from answerlens.planning.jobs import job
+from answerlens.lens.head import Head
 from answerlens.planning.model_jobs import load_for_job
 
 with job(snakemake.log[0]):

@@ -1,8 +1,8 @@
 from pathlib import Path
 
+from answerlens.planning.jobs import job
 from answerlens.io.tables import read_table, write_results
 from answerlens.io.vocabulary import Vocabulary
-from answerlens.planning.jobs import job
 from answerlens.recall.detection.baselines import Observed
 from answerlens.recall.detection.scoring import run_trials, trial_tables
 from answerlens.recall.detection.shipping import ship

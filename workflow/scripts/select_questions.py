@@ -1,6 +1,6 @@
+from answerlens.planning.jobs import job
 from answerlens.config.settings import Selection
 from answerlens.io.tables import write_table
-from answerlens.planning.jobs import job
 from answerlens.subspaces.data.selection import prepare_questions
 
 with job(snakemake.log[0]):

@@ -1,7 +1,7 @@
+from answerlens.planning.jobs import job
 from answerlens.config.settings import Examples
 from answerlens.io.tables import read_table, write_results
 from answerlens.io.vocabulary import Vocabulary
-from answerlens.planning.jobs import job
 from answerlens.recall.analysis.curve_tables import curve_tables
 from answerlens.recall.measure.measurements import Measurements
 

@@ -1,5 +1,5 @@
-from answerlens.io.tables import or_note, read_table, write_results
 from answerlens.planning.jobs import job
+from answerlens.io.tables import or_note, read_table, write_results
 from answerlens.recall.analysis.curves import mean_contributions
 from answerlens.recall.measure.measurements import Measurements
 

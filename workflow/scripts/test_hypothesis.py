@@ -1,5 +1,5 @@
-from answerlens.io.tables import read_table, write_results
 from answerlens.planning.jobs import job
+from answerlens.io.tables import read_table, write_results
 from answerlens.subspaces.analysis.hypothesis import hypothesis_tables
 from answerlens.subspaces.measure.cosines import read_cosines
 

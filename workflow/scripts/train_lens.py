@@ -1,10 +1,10 @@
 from pathlib import Path
 
+from answerlens.planning.jobs import job
 from answerlens.config.settings import LensTraining
 from answerlens.hub.models import Checkpoint
 from answerlens.lens.head import Head
 from answerlens.lens.training import train_lens
-from answerlens.planning.jobs import job
 from answerlens.planning.model_jobs import load_for_job
 
 with job(snakemake.log[0]):

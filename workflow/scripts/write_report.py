@@ -1,5 +1,5 @@
-from answerlens.config.settings import read_settings
 from answerlens.planning.jobs import job
+from answerlens.config.settings import read_settings
 from answerlens.report.assembly import write_report
 
 with job(snakemake.log[0]):

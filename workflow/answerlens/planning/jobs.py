@@ -1,23 +1,30 @@
-"""What surrounds every script: its log, and errors without tracebacks."""
+"""What surrounds every script: a quick start and end, its log, and errors without tracebacks.
 
+Only scripts import this, and before all else: it pauses the garbage collector until `job` begins.
+"""
+
+import atexit
 import errno
+import gc
 import logging
-import re
+import os
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from answerlens.errors import InputError
 from answerlens.io.credentials import mask_logs
-from answerlens.io.files import read_text
 from answerlens.io.progress import log
+
+# Imports leave no garbage, and searching for it would take a third of their time.
+gc.disable()
 
 
 @contextmanager
 def job(log_path: str) -> Iterator[None]:
-    """Sends the package's messages to the terminal and to `log_path`."""
+    """Sends the package's messages to the terminal and to `log_path`. The process ends with the
+    block."""
     to_file = logging.FileHandler(log_path, "w", encoding="utf-8")
     to_file.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.handlers = [to_file, logging.StreamHandler()]
@@ -25,6 +32,8 @@ def job(log_path: str) -> Iterator[None]:
     log.propagate = False
     logging.raiseExceptions = False  # or a log on a full disk would print a traceback for each line
     mask_logs()
+    gc.freeze()
+    gc.enable()
     try:
         yield
     except Exception as error:
@@ -35,13 +44,9 @@ def job(log_path: str) -> Iterator[None]:
             log.error("Error: the disk is full (%s). Free some space and run again.", place)
         else:
             log.error("Error: %s\n%s", error, traceback.format_exc().rstrip())
+        gc.unfreeze()  # or some extensions would report leaks
         sys.exit(1)
-
-
-def errors_since(logs: Path, start: float) -> list[str]:
-    """What failed jobs said, to be repeated after Snakemake's own account of them."""
-    recent = [path for path in sorted(logs.rglob("*.log")) if path.stat().st_mtime >= start]
-    found = {
-        path: re.search(r" (Error: .*?)(\nTraceback|$)", read_text(path), re.S) for path in recent
-    }
-    return [f"{error[1]}\n(from {path})" for path, error in found.items() if error]
+    # Python would now take every module apart, which lasts over a second with torch.
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    os._exit(0)

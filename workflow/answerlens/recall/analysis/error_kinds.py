@@ -126,11 +126,14 @@ def error_tables(
     popularity: pd.DataFrame,
     seed: int,
     language: str = "en",
-    labels: tuple[str | Path, str, list[str]] | None = None,
+    labels: str | Path | None = None,
+    model: str = "",
+    models: Sequence[str] = (),
 ) -> dict[str, pd.DataFrame]:
-    """`errors.tsv` and Table 1, by their file names. `labels` are `apply_labels`' arguments."""
+    """`errors.tsv` and Table 1, by their file names. `labels` is a user's file of categories,
+    in which the rows of `model` count, and any of `models` may be named."""
     answers = answers.assign(category="", labelled_by="rule")
-    answers = apply_labels(answers, *labels) if labels else answers
+    answers = apply_labels(answers, labels, model, list(models)) if labels else answers
     errors = sort_errors(answers, popularity, seed, language)
     sample = errors.groupby("bin").head(ERRORS_PER_BIN).sort_values(["bin_order", "row"])
     # The rule's labels of all the other errors would drown a user's.

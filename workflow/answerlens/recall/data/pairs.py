@@ -8,6 +8,7 @@ import pandas as pd
 
 from answerlens.errors import InputError, TooLittleData
 from answerlens.grading.literal import needs_space
+from answerlens.io.tables import read_table
 from answerlens.io.vocabulary import Vocabulary
 
 KEY = ["row", "step", "token"]
@@ -110,8 +111,14 @@ def large_relations(pairs: pd.DataFrame) -> list[str]:
 
 
 def sample_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-    """Those that are ablated."""
+    """A seeded sample of the pairs whose Fail. and Hal. tokens differ."""
     return pairs[pairs["same_token"] == 0].sample(frac=1, random_state=seed).head(count)
+
+
+def read_ablated_pairs(snakemake: Any) -> pd.DataFrame:
+    """The sample that is ablated, for a rule with `input.pairs` and the params `ABLATED`."""
+    params = snakemake.params
+    return sample_pairs(read_table(snakemake.input.pairs), params.pairs, params.seed)
 
 
 def tracked(pairs: pd.DataFrame, kind: str) -> pd.DataFrame:

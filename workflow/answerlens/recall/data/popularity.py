@@ -24,6 +24,15 @@ _PLAIN = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 _MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
 
 
+def measure_popularity(
+    subjects: Sequence[str], views: str | None, year: int | None, language: str, cache: str
+) -> pd.DataFrame:
+    """By the user's file of `views`, or else Wikipedia's of a `year`, or else word frequency."""
+    if views:
+        return by_file(subjects, views)
+    return by_wikipedia(subjects, year, cache) if year else by_word_frequency(subjects, language)
+
+
 def by_views(
     subjects: Sequence[str], views: Mapping[str, float | None], source: str
 ) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """How much of the separation is the model's reading? The own-group rate, beside its controls."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from answerlens.analysis.intervals import mean_interval, peak_layer
 from answerlens.io.tables import labelled
 from answerlens.subspaces.analysis.hypothesis import GROUPS
 from answerlens.subspaces.analysis.similarity import STRICT, Pairs, gaps, variants_of
-from answerlens.subspaces.measure.cosines import Question
+from answerlens.subspaces.measure.cosines import Question, read_cosines
 
 TIE = 1e-12
 
@@ -25,6 +26,14 @@ def wording_cosines(answers: pd.DataFrame) -> list[Question]:
         own = vectors[question.index.to_numpy()]
         questions.append(Question.of(question, (own @ own.T).toarray()[None]))
     return questions
+
+
+def read_controls(
+    answers: pd.DataFrame, paths: Sequence[str], wording: bool
+) -> dict[str, list[Question]]:
+    """Each control's cosines: the wording's if wanted, then files' by the name of their folder."""
+    controls = {"wording": wording_cosines(answers)} if wording else {}
+    return controls | {Path(path).parent.name: read_cosines(answers, path) for path in paths}
 
 
 def own_group_rate(question: Question) -> np.ndarray:

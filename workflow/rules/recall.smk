@@ -1,4 +1,32 @@
-# From queries to graded answers, and to pairs of a correct and a wrong query.
+# From facts to queries, to graded answers, and to pairs of a correct and a wrong query.
+
+from answerlens.recall.data.relations import read_aliases
+
+RECALL = SETTINGS.recall
+FACT_FILES = inputs.study_files(SETTINGS, "recall")
+TEMPLATE_FILES = inputs.template_files(RECALL.templates)
+with explained():
+    ALIASES = read_aliases(RECALL.aliases)
+
+
+rule build_queries:
+    input:
+        facts=FACT_FILES,
+        templates=TEMPLATE_FILES,
+    output:
+        queries=OUT / "recall/queries.tsv",
+        counts=OUT / "recall/tables/selection.tsv",
+        left_out=OUT / "recall/tables/left_out.tsv",
+    localrule: True
+    params:
+        method=3,
+        # A file's name may be its relation.
+        names=lambda _: [[path.name for path in own] for own in (FACT_FILES, TEMPLATE_FILES)],
+        columns=lambda _: RECALL.columns,
+        limit=RECALL.limit,
+        seed=SETTINGS.seed if RECALL.limit else 0,
+    script:
+        "../scripts/build_queries.py"
 
 
 rule save_head:
@@ -8,18 +36,12 @@ rule save_head:
     output:
         head=OUT / "models/{model}/head.safetensors",
         vocabulary=OUT / "models/{model}/vocabulary.json",
-    log:
-        OUT / "logs/save_head/{model}.log",
-    benchmark:
-        OUT / "benchmarks/save_head/{model}.tsv"
-    conda:
-        "../../envs/models.yaml"
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=20),
     params:
         method=1,
-        model=model_options("recall"),
+        model=RUN.model_options("recall"),
     script:
         "../scripts/save_head.py"
 
@@ -29,20 +51,14 @@ rule generate_answers:
         checkpoint=CHECKPOINT,
         queries=rules.build_queries.output[0],
     output:
-        states=states(OUT / "recall/{model}/states/{shard}.h5"),
+        states=RUN.states(OUT / "recall/{model}/states/{shard}.h5"),
         generations=OUT / "recall/{model}/generations/{shard}.tsv",
-    log:
-        OUT / "logs/generate_answers/{model}/{shard}.log",
-    benchmark:
-        OUT / "benchmarks/generate_answers/{model}/{shard}.tsv"
-    conda:
-        "../../envs/models.yaml"
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=20 + 120 // RECALL.shards),
     params:
         method=1,
-        model=model_options("recall"),
+        model=RUN.model_options("recall"),
         reads={"queries.tsv": ["fact", "prompt"]},  # objects only hint at which states to keep
         shards=RECALL.shards,
         steps=lambda wildcards: SETTINGS.answer_tokens(wildcards.model),
@@ -53,18 +69,12 @@ rule generate_answers:
 rule grade_answers:
     input:
         queries=rules.build_queries.output[0],
-        generations=shards("recall", "{model}/generations", "tsv"),
+        generations=RUN.shards("recall", "{model}/generations/{shard}.tsv"),
         vocabulary=rules.save_head.output.vocabulary,
     output:
         answers=OUT / "recall/{model}/answers.tsv",
         counts=OUT / "recall/{model}/tables/known_facts.tsv",
-    log:
-        OUT / "logs/grade_answers/{model}.log",
-    benchmark:
-        OUT / "benchmarks/grade_answers/{model}.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
         method=3,
         seed=SETTINGS.seed,
@@ -80,26 +90,23 @@ rule complete_states:
     input:
         checkpoint=CHECKPOINT,
         answers=rules.grade_answers.output.answers,
-        states=shards("recall", "{model}/states", "h5"),
+        states=RUN.shards("recall", "{model}/states/{shard}.h5"),
     output:
-        states(OUT / "recall/{model}/states/after_grading.h5"),
-    log:
-        OUT / "logs/complete_states/{model}.log",
-    benchmark:
-        OUT / "benchmarks/complete_states/{model}.tsv"
-    conda:
-        "../../envs/models.yaml"
+        RUN.states(OUT / "recall/{model}/states/after_grading.h5"),
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=25),
     params:
         method=1,
-        model=model_options("recall"),
+        model=RUN.model_options("recall"),
     script:
         "../scripts/complete_states.py"
 
 
-RECALL_STATES = [*shards("recall", "{model}/states", "h5"), rules.complete_states.output[0]]
+RECALL_STATES = [
+    *RUN.shards("recall", "{model}/states/{shard}.h5"),
+    rules.complete_states.output[0],
+]
 
 
 rule pair_queries:
@@ -109,15 +116,14 @@ rule pair_queries:
     output:
         pairs=OUT / "recall/{model}/pairs.tsv",
         paper_pairs=OUT / "recall/{model}/paper_pairs.tsv",
-    log:
-        OUT / "logs/pair_queries/{model}.log",
-    benchmark:
-        OUT / "benchmarks/pair_queries/{model}.tsv"
     localrule: True
-    conda:
-        "../../envs/tables.yaml"
     params:
         method=1,
         seed=SETTINGS.seed,
     script:
         "../scripts/pair_queries.py"
+
+
+include: "recall_lenses.smk"
+include: "recall_tables.smk"
+include: "recall_detection.smk"
