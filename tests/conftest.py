@@ -1,5 +1,6 @@
 import functools
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -68,11 +69,10 @@ def real_models():
 @pytest.fixture(scope="session")
 def taught_folder(tmp_path_factory):
     """A tiny Llama that gets `project.some_facts` right for some templates and wrong for others."""
+    import golden_run
     import project
-    import tiny
 
-    folder = tiny.save_random_model(tmp_path_factory.mktemp("taught") / project.MARKUP, "llama")
-    return tiny.teach(folder, project.lessons())
+    return shutil.copytree(golden_run.MODEL, tmp_path_factory.mktemp("taught") / project.MARKUP)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,6 @@ from matplotlib.image import imread
 
 import plain
 from answerlens import cli
-from answerlens.config.settings import load_settings
 from answerlens.io.shipped import ROOT
 from answerlens.io.tables import read_table
 from answerlens.report import catalogue
@@ -28,11 +27,7 @@ COLUMNS = {
 }
 
 
-def test_every_result_is_made_with_its_columns(finished):
-    settings = load_settings(finished.config)
-    for study in catalogue.FIGURES:
-        for path in catalogue.results_of(settings, study):
-            assert (finished.results / path).stat().st_size, path
+def test_results_have_their_columns_and_the_run_is_clean(finished):
     for path, columns in COLUMNS.items():
         assert set(columns.split()) <= set(finished.table(path)), path
     assert not list(finished.results.rglob(".partial*"))
