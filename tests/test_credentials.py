@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import logging
-import threading
 
 import pytest
 
@@ -13,7 +12,6 @@ from answerlens.io.credentials import mask_logs, public_address
 from answerlens.io.downloads import download
 from answerlens.io.shipped import SAMPLE_QUESTIONS
 from answerlens.subspaces.data.chat import Chat
-from answerlens.subspaces.data.rewriter import Rewriter
 from project import Project
 from scripted_server import Response, ScriptedServer
 
@@ -94,12 +92,8 @@ def test_failures_quote_no_secret(tmp_path, caplog):
     with ScriptedServer(echoing) as server:
         malformed = f"http://me:12/{PASSWORD}@127.0.0.1/v1"
         for url, said in [(guarded(server, "/v2"), "does not serve"), (malformed, "%2F")]:
-            rewriter = Rewriter("r", "{answer}", url)
-            with (
-                pytest.raises(InputError, match=said) as caught,
-                Chat(rewriter, threading.Event()) as chat,
-            ):
-                chat.ask("a")
+            with pytest.raises(InputError, match=said) as caught, Chat("r", url, None) as chat:
+                chat.ask("a", {})
             assert "planted-" not in str(caught.value)
             assert LOGIN not in str(caught.value)
         with pytest.raises(InputError, match="not a usable address") as caught:

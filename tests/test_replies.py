@@ -89,7 +89,7 @@ def test_a_reply_is_found_by_model_prompt_and_options(tmp_path):
 def test_a_file_saved_by_an_editor_is_read_and_added_to(tmp_path):
     path = tmp_path / "replies.jsonl"
     path.write_bytes(codecs.BOM_UTF8 + line("p", "a\u2028b") + b"\r\n\r\n" + line("q"))
-    Journal(path).append(Reply("m", "r", "half a pair: \ud83d", "stop", {}).to_record())
+    Journal(path).append(Reply(model="m", prompt="r", reply="half a pair: \ud83d"))
     replies = read_replies(path, "m", {})
     assert list(replies) == ["p", "q", "r"]
     assert replies["p"].reply == "a\u2028b"
@@ -100,7 +100,7 @@ def test_a_tear_at_any_byte_loses_only_the_torn_line(tmp_path):
     for cut in range(len(line("q"))):
         path.write_bytes(line("p") + b"\n" + line("q")[:cut])
         assert list(read_replies(path, "m", {})) == ["p"]
-        Journal(path).append(Reply("m", "r", "Кот спал.", "stop", {}).to_record())
+        Journal(path).append(Reply(model="m", prompt="r", reply="Кот спал.", finish_reason="stop"))
         assert path.read_bytes() == line("p") + b"\n" + line("r") + b"\n"
 
 
@@ -111,8 +111,8 @@ def test_a_tear_at_any_byte_loses_only_the_torn_line(tmp_path):
         (b"notes with no line end", "not JSON"),
         (b"[1]\n", "not a JSON object"),
         (line("q").decode().encode("cp1251") + b"\n", "not UTF-8"),
-        (line("q", None), '"reply"'),
-        (line("q", options=[1]), '"options"'),
+        (line("q", None), "reply: .* string"),
+        (line("q", options=[1]), "options: .* dictionary"),
     ],
 )
 def test_a_malformed_line_is_named(tmp_path, bad, cause):

@@ -5,11 +5,14 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ValidationError
+
 from answerlens.errors import InputError
+from answerlens.io.validation import describe_faults
 
 
 def read_journal[Entry](path: Path, parse: Callable[[dict[str, Any]], Entry]) -> list[Entry]:
@@ -32,8 +35,9 @@ def read_journal[Entry](path: Path, parse: Callable[[dict[str, Any]], Entry]) ->
             try:
                 entries.append(parse(_record(line)))
             except ValueError as error:
+                fault = describe_faults(error)[0] if isinstance(error, ValidationError) else error
                 fix = "Correct the line, or delete it to have it fetched again."
-                raise InputError(f"{path}, line {number}: {error}. {fix}") from None
+                raise InputError(f"{path}, line {number}: {fault}. {fix}") from None
     return entries
 
 
@@ -49,9 +53,9 @@ class Journal:
         except OSError as error:
             raise self._unwritable(error) from None
 
-    def append(self, *records: Mapping[str, Any]) -> None:
+    def append(self, *records: BaseModel) -> None:
         """Returns once the records are on the disk."""
-        lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+        lines = "".join(json.dumps(r.model_dump(), ensure_ascii=False) + "\n" for r in records)
         try:
             with self._lock, self.path.open("ab") as file:
                 # A server can send half of a surrogate pair, which UTF-8 cannot hold.

@@ -36,7 +36,7 @@ class Recipe(BaseModel):
     replies: str = ""  # the digest of the rewriter's file of replies, which its job adds to
 
     def changes_since(self, old: Recipe) -> Iterator[str]:
-        """The names of the parts that differ. Order counts, and the names of sources do not."""
+        """What differs from an older recipe. Order counts, and the names of sources do not."""
         if old.rule != self.rule:
             yield f"made by {old.rule}"
             return
@@ -100,7 +100,7 @@ class Provenance:
         return self._records[path]
 
     def put(self, path: Path, record: Record | None) -> None:
-        """Takes effect at once, and reaches the disk with `save`."""
+        """Sets or removes a result's record at once. It reaches the disk with `save`."""
         if record != self.record(path):
             self._records[path] = record
             self._unsaved.add(path)
@@ -122,7 +122,7 @@ class Provenance:
         self.contents.save()
 
     def digest(self, path: Path, columns: Sequence[str] = ()) -> str:
-        """Of a file as it is, or of a deleted result as it was."""
+        """The digest of a file as it is, or of a deleted result as it was."""
         if not path.exists():
             return self.digest_made(path)
         if self._is_checkpoint(path):  # the rest of it says where the weights lie
@@ -142,7 +142,7 @@ class Provenance:
         self.put(path, Record(sha256=digest, recipe=recipe, settings=sorted(settings)))
 
     def digest_made(self, path: Path) -> str:
-        """Of a result as its job wrote it. Empty if it has no record."""
+        """The digest of a result as its job wrote it. Empty if it has no record."""
         return record.sha256 if (record := self.record(path)) else ""
 
     def has_changed(self, path: Path) -> bool:
@@ -155,12 +155,12 @@ class Provenance:
         return own and path.suffix not in EDITABLE and self.has_changed(path)
 
     def results(self, pattern: str = "*") -> list[Path]:
-        """Those that have a record whose name matches."""
+        """The results that have a record whose name matches `pattern`."""
         places = sorted(self.folder.glob(f"{pattern}.*.json"))
         return [self.run / place.stem.replace("+", "/") for place in places]
 
     def device_of(self, model: str) -> str | None:
-        """The kind that a model's jobs ran on."""
+        """The kind of device that a model's jobs ran on."""
         records = filter(None, map(self.record, self.results(f"*+{model}+*")))
         return next((record.recipe.device for record in records if record.recipe.device), None)
 
@@ -209,8 +209,8 @@ class Provenance:
             )
 
     def _place(self, path: Path) -> Path:
-        """The folder is flat, so that deleting every `states` folder spares the records. A download
-        serves many runs, so its record lies beside it."""
+        """Where a result's record lies. The folder is flat, so that deleting every `states` folder
+        spares the records. A download serves many runs, so its record lies beside it."""
         if path.is_relative_to(self.run):
             return self.folder / f"{'+'.join(path.relative_to(self.run).parts)}.json"
         return path.parent / "provenance" / f"{path.name}.json"

@@ -34,7 +34,8 @@ from answerlens.planning.provenance import (
 
 
 def plan_by_provenance(workflow: Any, settings: Settings) -> None:
-    """Call it from the Snakefile. A cluster job's own Snakemake just runs what it is given."""
+    """Has Snakemake choose jobs by the run's records. A cluster job's own Snakemake just runs what
+    it is given."""
     if workflow.is_main_process:
         vars(snakemake.workflow)["DAG"] = partial(RecordedDAG, settings)
 
@@ -77,7 +78,7 @@ class RecordedDAG(DAG):
         run = self.settings.folder
         if run.is_dir() and not self.provenance.folder.exists():
             await self._adopt()
-        if self._stamps_said() != self.stamps:  # whatever the targets are, as readers go by it
+        if self._recorded_stamps() != self.stamps:  # whatever the targets are, as readers go by it
             self.targetfiles = {*self.targetfiles, str(run / "settings.json")}
         await super().init(progress)
         if assumed := sorted(self.provenance.contents.assumed):
@@ -92,7 +93,7 @@ class RecordedDAG(DAG):
                         f"{path} was edited, and is used as it is. Delete it to undo that."
                     )
 
-    def _stamps_said(self) -> list[str]:
+    def _recorded_stamps(self) -> list[str]:
         """The digests of the run's `settings.json`, or none if it is missing or broken."""
         try:
             return list(
@@ -102,7 +103,8 @@ class RecordedDAG(DAG):
             return []
 
     async def update_needrun(self, create_inventory: bool = False) -> None:
-        """The jobs with a reason of their own, those that make what they lack, and all after."""
+        """Plans the jobs with a reason of their own, those that make what they lack, and all that
+        follow."""
         allowed = self.rules_allowed_for_needrun
         jobs = [job for level in self.toposorted() for job in level if not self.finished(job)]
         open_jobs = {job for job in jobs if not allowed or job.rule.name in allowed}
@@ -202,12 +204,12 @@ class RecordedDAG(DAG):
         if options.get("check_initial") and not self.workflow.dryrun:
             self.executing = True
             self._follow_moved_weights()
-            if self._stamps_said() != self.stamps:
+            if self._recorded_stamps() != self.stamps:
                 await self._confirm_other_targets()
             self._confirm_current()
 
     def register_running(self, jobs: Any) -> None:
-        """A result has no record while it is being made, so a killed job leaves none."""
+        """Removes the records of what these jobs will make, so that a killed job leaves none."""
         super().register_running(jobs)
         if not self.executing:
             return
@@ -253,7 +255,8 @@ class RecordedDAG(DAG):
         self.provenance.save()
 
     async def _confirm_other_targets(self) -> None:
-        """The same for results outside the targets, which would otherwise look out of date."""
+        """Notes which results outside the targets hold under the present settings, as all would
+        otherwise look out of date."""
         for job in await self._makers(self.provenance.results()) - set(self.jobs):
             records = {Path(f): self.provenance.record(Path(f)) for f in job.output}
             holds = not any(self._changes(job, records))
@@ -285,7 +288,7 @@ class RecordedDAG(DAG):
         from answerlens.planning.upgrade import OldRun
 
         run, old = self.settings.folder, OldRun(self.settings)
-        stamps = self._stamps_said()
+        stamps = self._recorded_stamps()
         files = [path for path in sorted(run.rglob("*")) if path.is_file()]
         own = [
             path for path in files if path.relative_to(run).parts[0] not in ("logs", "benchmarks")
@@ -307,7 +310,7 @@ def _missing(files: Iterable[Any]) -> list[Any]:
 
 
 def _members(jobs: Iterable[Any]) -> list[Job]:
-    """With each group of jobs, as `--groups` makes them, taken apart."""
+    """The single jobs among `jobs`, and in the groups that `--groups` makes of them."""
     return [each for job in jobs for each in (job if job.is_group() else [job])]
 
 

@@ -39,7 +39,7 @@ class OldRun:
     def __init__(self, settings: Settings) -> None:
         self.now, self.folder = settings, settings.folder
         self.reproduces = cache(self._reproduces)
-        self.shows_states = cache(self._shows_states)
+        self.states_are_current = cache(self._states_are_current)
 
     def keeps(self, rule: str, wildcards: dict[str, str], outputs: Sequence[Path]) -> bool:
         """Whether a job's results are those that it would make now. The rules that are not
@@ -51,17 +51,17 @@ class OldRun:
                 case "fetch_model":
                     return self._same_source(model)
                 case "fetch_lens":
-                    return self._agrees(outputs, lambda s: s.models[model].tuned_lens) and (
+                    return self._settings_agree(outputs, lambda s: s.models[model].tuned_lens) and (
                         "://" in str(self.now.models[model].tuned_lens)
                     )
                 case _ if moved:
                     return False
                 case "generate_answers" | "save_head":
-                    return self.shows_states("recall", model, "")
+                    return self.states_are_current("recall", model, "")
                 case "dump_states" | "measure_cosines":
-                    return self.shows_states("subspaces", model, control)
+                    return self.states_are_current("subspaces", model, control)
                 case "train_lens" | "score_lens":
-                    return self._shows_lens(model, outputs)
+                    return self._lens_is_current(model, outputs)
         except InputError, OSError, KeyError:  # the evidence is gone or broken
             pass
         return False
@@ -82,7 +82,7 @@ class OldRun:
         same = own.revision == named and made.chosen == (named not in (None, "main"))
         return made.source == own.source and (same or own.revision == made.revision)
 
-    def _agrees(self, results: Sequence[Path], part: Callable[[Settings], Any]) -> bool:
+    def _settings_agree(self, results: Sequence[Path], part: Callable[[Settings], Any]) -> bool:
         """Whether `settings.json` made these results, and its `part` is as it is now. 0.1.0 wrote
         that file when a whole run began, and the report when it ended."""
         if self.then is None or part(self.then) != part(self.now):
@@ -100,19 +100,19 @@ class OldRun:
             )
         return Path(made.folder) == folder and _untouched(model_files(folder), results)
 
-    def _shows_lens(self, model: str, results: Sequence[Path]) -> bool:
+    def _lens_is_current(self, model: str, results: Sequence[Path]) -> bool:
         def part(of: Settings) -> Any:
             return of.loading(model, None), of.models[model].tuned_lens, of.lens_training, of.seed
 
         texts = [Path(name) for name in self.now.lens_training.text if name != "wikitext"]
         return (
-            self._agrees(results, part)
+            self._settings_agree(results, part)
             and _untouched(texts, results)
             and self._same_source(model)
             and (self._untouched_weights(model, results) or self.reproduces("recall", model, ""))
         )
 
-    def _shows_states(self, study: str, model: str, control: str) -> bool:
+    def _states_are_current(self, study: str, model: str, control: str) -> bool:
         def part(of: Settings) -> Any:
             return of.loading(model, study), "random" in control and of.seed
 
@@ -129,11 +129,11 @@ class OldRun:
             return False
         if self._made_control_tokens(study, model):
             return False
-        shown = self._agrees(results, part) and self._untouched_weights(model, results)
+        shown = self._settings_agree(results, part) and self._untouched_weights(model, results)
         return shown or self.reproduces(study, model, control)
 
     def _generations_fit(self, model: str, paths: Sequence[Path]) -> bool:
-        """Whether they answer the run's queries, in the shards and to the length asked for now."""
+        """Whether generations answer the run's queries, in today's shards and to today's length."""
         queries, shards = self._texts("recall"), list(map(read_table, paths))
         for number, shard in enumerate(shards):
             if list(shard["row"]) != list(shard_of(queries, "fact", number, len(paths)).index):
@@ -149,7 +149,7 @@ class OldRun:
         return graded["prompt"].equals(queries["prompt"]) and graded["tokens"].equals(made)
 
     def _made_control_tokens(self, study: str, model: str) -> bool:
-        """0.1.0 made a control token of its name in a text."""
+        """Whether a text holds the name of a control token, which 0.1.0 took for that token."""
         vocabulary = self._vocabulary(model)
         names = [
             token.content for token in vocabulary.tokenizer.get_added_tokens_decoder().values()
@@ -214,5 +214,6 @@ def _time(path: Path) -> int:
 
 
 def _untouched(sources: Sequence[Path], results: Sequence[Path]) -> bool:
-    """By the time of an inode's last change, which no copy or back-dating can set."""
+    """Whether all sources last changed before any result was made. No copy or back-dating can set
+    the time of an inode's change."""
     return all(path.stat().st_ctime_ns <= min(map(_time, results)) for path in sources)

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from pydantic import BaseModel, NonNegativeInt
+
 from answerlens.errors import InputError
 from answerlens.io.journal import Journal, read_journal
 from answerlens.io.progress import Progress, log
@@ -23,7 +25,23 @@ LONGEST_TITLES = 6000  # encoded characters; servers refuse an address of more t
 # No title holds these. Sent as they are, "A|B" would be two titles, and "C#" the article on C.
 NOT_IN_TITLES = re.compile(r"[#|<>\[\]{}\x00-\x1f\x7f\ufffd]")
 
-type Months = dict[str, int]  # views by month, "01" to "12"; a month with no data is absent
+type Months = dict[str, NonNegativeInt]  # views by "01" to "12"; a month with no data is absent
+
+
+class _Titles(BaseModel, strict=True):
+    """A line of the cache: every title that a subject's article may have had in a year."""
+
+    subject: str
+    year: int
+    titles: list[str]
+
+
+class _Views(BaseModel, strict=True):
+    """A line of the cache: a title's views in a year."""
+
+    title: str
+    year: int
+    months: Months
 
 
 def fetch_page_views(
@@ -60,14 +78,14 @@ def fetch_page_views(
             progress = Progress("Finding Wikipedia articles", len(unresolved), "subjects")
             for batch in _batches(unresolved):
                 found = _titles(query, batch, year)
-                journal.append(*({"subject": s, "year": year, "titles": found[s]} for s in batch))
+                journal.append(*(_Titles(subject=s, year=year, titles=found[s]) for s in batch))
                 titles |= found
                 progress.advance(len(batch))
             wanted = uncounted()
             progress = Progress(f"Fetching page views of {year}", len(wanted), "titles")
             for title in wanted:
                 views[title] = _monthly_views(wikimedia, views_url, title, year)
-                journal.append({"title": title, "year": year, "months": views[title]})
+                journal.append(_Views(title=title, year=year, months=views[title]))
                 progress.advance()
 
     counts = {subject: _total([views[title] for title in titles[subject]]) for subject in subjects}
@@ -83,35 +101,25 @@ def fetch_page_views(
 
 
 def _total(titles: Sequence[Months]) -> int | None:
-    """An article with no data for January was written later, or had a title that is lost."""
+    """An article's views under all its titles. None if January has no data: it was written
+    later, or had a title that is lost."""
     if not any("01" in months for months in titles):
         return None
     return sum(sum(months.values()) for months in titles)
 
 
 def _read_cache(cache: Path, year: int) -> tuple[dict[str, list[str]], dict[str, Months]]:
-    """This year's titles by subject, and views by title."""
-    titles, views = {}, {}
-    for record in read_journal(cache, _checked):
-        if record.get("year") == year:
-            if "titles" in record:
-                titles[record["subject"]] = record["titles"]
-            else:
-                views[record["title"]] = record["months"]
-    return titles, views
+    """What the cache has of a year: titles by subject, and views by title."""
+    entries = [entry for entry in read_journal(cache, _entry) if entry and entry.year == year]
+    titles = {entry.subject: entry.titles for entry in entries if isinstance(entry, _Titles)}
+    return titles, {entry.title: entry.months for entry in entries if isinstance(entry, _Views)}
 
 
-def _checked(record: dict[str, Any]) -> dict[str, Any]:
+def _entry(record: dict[str, Any]) -> _Titles | _Views | None:
     match record:
-        case {"subject": str(), "year": int(), "titles": list(titles)}:
-            if all(isinstance(title, str) for title in titles):
-                return record
-        case {"title": str(), "year": int(), "months": dict(months)} if "titles" not in record:
-            if all(isinstance(views, int) and views >= 0 for views in months.values()):
-                return record
         case {"subject": str(), "title": str() | None} | {"title": str(), "views": int()}:
-            return {}  # 0.1.0 wrote these, with no former titles, and with 0 for no data
-    raise ValueError('expected "year" with "subject" and "titles", or with "title" and "months"')
+            return None  # 0.1.0 wrote these, with no former titles, and with 0 for no data
+    return (_Titles if "subject" in record else _Views).model_validate(record)
 
 
 def _as_sent(subject: str) -> str:

@@ -39,7 +39,7 @@ class Answer:
 
 
 class _Busy(Exception):
-    """A failure that may pass."""
+    """A request failed in a way that may pass, and is worth another try."""
 
     def __init__(self, cause: str, retry_after: float | None = None) -> None:
         super().__init__(cause)
@@ -109,7 +109,7 @@ def _json_object(response: httpx.Response) -> dict[str, Any]:
 
 
 def _retry_after(response: httpx.Response) -> float | None:
-    """The header holds seconds or a date."""
+    """The seconds to wait by a response's `Retry-After`, which holds seconds or a date."""
     value = response.headers.get("Retry-After", "").strip()
     if value.isdecimal():
         return float(value)

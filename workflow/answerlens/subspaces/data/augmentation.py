@@ -16,13 +16,13 @@ from answerlens.subspaces.data.texts import split_mark
 
 
 def answers_to_rewrite(originals: pd.DataFrame, group_size: int) -> list[str]:
-    """Those of groups that are not yet full."""
+    """The answers of the groups that are not yet full."""
     sizes = originals.groupby(["question", "label"])["answer"].transform("size")
     return originals["answer"][sizes < group_size].tolist()
 
 
 def rewriter_of(settings: Augment) -> tuple[Rewriter, Path]:
-    """With its file of replies."""
+    """The rewriter that the settings name, and its file of replies."""
     rewriter = Rewriter(**settings.model_dump(exclude={"replies", "group_size"}))
     sample = settings.replies == "sample"
     return rewriter, SAMPLE_REPLIES if sample else Path(settings.replies)

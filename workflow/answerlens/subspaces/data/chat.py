@@ -5,7 +5,8 @@ import difflib
 import os
 import re
 import threading
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Mapping
+from typing import Any, Self
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 import openai
@@ -13,10 +14,6 @@ import openai
 from answerlens.errors import InputError
 from answerlens.io.credentials import could_name_a_variable
 from answerlens.io.progress import log
-
-if TYPE_CHECKING:
-    from answerlens.subspaces.data.rewriter import Rewriter
-
 
 OPENAI_URL = "https://api.openai.com/v1"
 RETRIES = 6  # about 20 s of the client's backoff, or six waits of the length that the server asks
@@ -31,16 +28,19 @@ class Stopped(openai.OpenAIError):
 
 
 class Chat:
-    """One client for all threads. Once `stop` is set it sends nothing more, not even a retry."""
+    """A chat model's client, for all threads. Once `stop` is set, it sends not even a retry."""
 
-    def __init__(self, rewriter: Rewriter, stop: threading.Event) -> None:
-        self.rewriter, self.stop = rewriter, stop
-        url = _base_url(rewriter)
+    def __init__(self, model: str, base_url: str | None, key_variable: str | None) -> None:
+        self.model, self.stop = model, threading.Event()
+        url = base_url or _default_url()
         self.server = _origin(url)
         self.at_openai = self.server == _origin(OPENAI_URL)
-        self.key_variable = rewriter.key_variable or ("OPENAI_API_KEY" if self.at_openai else None)
+        self.key_variable = key_variable or ("OPENAI_API_KEY" if self.at_openai else None)
         self._key = _read_key(self.key_variable) if self.key_variable else None
-        hooks: dict[str, list[Any]] = {"request": [self._halt], "response": [_give_up_on_quota]}
+        hooks: dict[str, list[Any]] = {
+            "request": [self._refuse_once_stopped],
+            "response": [_give_up_on_quota],
+        }
         # The client would append its paths to a query, and its debug log shows the address.
         parts = urlsplit(url)
         query = dict(parse_qsl(parts.query, keep_blank_values=True))
@@ -66,13 +66,13 @@ class Chat:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def ask(self, prompt: str) -> tuple[str, str | None]:
-        """The reply's text and its finish reason."""
+    def ask(self, prompt: str, options: Mapping[str, Any]) -> tuple[str, str | None]:
+        """The text of the model's reply to a prompt, and its finish reason."""
         try:
             response = self._client.chat.completions.with_raw_response.create(
-                model=self.rewriter.model,
+                model=self.model,
                 messages=[{"role": "user", "content": prompt}],
-                extra_body=dict(self.rewriter.options),
+                extra_body=dict(options),
             ).http_response
         except openai.APIError as error:
             if error.code in REFUSED_PROMPT:
@@ -91,7 +91,7 @@ class Chat:
         return self._masked(text, SHORTEST_SECRET), choice.get("finish_reason")
 
     def check(self) -> None:
-        """Asks for the list of models, which is free and needs the same key."""
+        """Raises InputError for a wrong key, server or model, by the free list of models."""
         try:
             client = self._client.with_options(max_retries=1, timeout=30)
             response = client.models.with_raw_response.list().http_response
@@ -104,7 +104,7 @@ class Chat:
             served = []
         except ValueError, LookupError, TypeError:
             served = []
-        model = self.rewriter.model
+        model = self.model
         if not served:
             log.warning("%s gives no list of models, so %s is unchecked.", self.server, model)
         elif model not in served:
@@ -115,7 +115,7 @@ class Chat:
             # Other servers answer to aliases that they do not list, or load a model on demand.
             log.warning("%s, unless it is an alias. Nearest: %s.", problem, nearest)
 
-    def _halt(self, _request: object) -> None:
+    def _refuse_once_stopped(self, _request: object) -> None:
         if self.stop.is_set():
             raise Stopped
 
@@ -126,7 +126,7 @@ class Chat:
                 f"No answer from {self.server}: {error.message} "
                 f"Check base_url, the network, and that the server is running. {again}"
             )
-        status, model = error.status_code, self.rewriter.model
+        status, model = error.status_code, self.model
         if status == 401:  # never quoted: servers echo the key here, whole or in part
             if any(self._address_secrets) and not self.key_variable:
                 return InputError(f"{self.server} rejected the password or key in base_url.")
@@ -164,9 +164,7 @@ class Chat:
         return text
 
 
-def _base_url(rewriter: Rewriter) -> str:
-    if rewriter.base_url:
-        return rewriter.base_url
+def _default_url() -> str:
     # To follow the variable would send the data where the configuration does not say. To ignore it
     # would send OpenAI the data and a key that were meant for another server.
     if os.environ.get("OPENAI_BASE_URL", "").rstrip("/") not in ("", OPENAI_URL):

@@ -3,47 +3,30 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel, Field
 
 from answerlens.io.journal import read_journal
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(BaseModel):
     """One line of the replies file. The prompt is filled in, and the reply is as it came."""
 
     model: str
     prompt: str
     reply: str
-    finish_reason: str | None
-    options: Mapping[str, Any]
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Reply:
-        for name in ("model", "prompt", "reply"):
-            if not isinstance(record.get(name), str):
-                raise ValueError(f'"{name}" is missing or is not a text')
-        finish_reason, options = record.get("finish_reason"), record.get("options", {})
-        if not isinstance(finish_reason, str | None):
-            raise ValueError('"finish_reason" is not a text')
-        if not isinstance(options, dict):
-            raise ValueError('"options" is not a JSON object')
-        return cls(record["model"], record["prompt"], record["reply"], finish_reason, options)
-
-    def to_record(self) -> dict[str, Any]:
-        record = asdict(self)
-        if not self.options:
-            del record["options"]
-        return record
+    finish_reason: str | None = None
+    options: dict[str, Any] = Field({}, exclude_if=lambda options: not options)
 
 
 def read_replies(path: Path, model: str, options: Mapping[str, Any]) -> dict[str, Reply]:
     """The recorded replies of this model under these options, by prompt."""
     as_recorded = json.loads(json.dumps(dict(options)))
     replies: dict[str, Reply] = {}
-    for reply in read_journal(path, Reply.from_record):
+    for reply in read_journal(path, Reply.model_validate):
         if reply.model == model and reply.options == as_recorded:
             # The first stands, so that adding someone else's lines changes no result.
             replies.setdefault(reply.prompt, reply)
@@ -136,7 +119,7 @@ def _bulleted(lines: list[str]) -> list[_Item]:
 
 
 def _unmarked(lines: list[str]) -> list[_Item]:
-    """Bare lines count only under a heading, and only if they are as many as were asked for."""
+    """Lines with no number or bullet, if they follow a heading and are as many as asked for."""
     filled = [index for index, line in enumerate(lines) if line]
     if len(filled) != 1 + _UNMARKED_VARIANTS or not lines[filled[0]].endswith(":"):
         return []

@@ -1,6 +1,5 @@
 """Asks a chat model to rewrite answers, and never asks for the same reply twice."""
 
-import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
@@ -70,7 +69,7 @@ def check_rewriter(rewriter: Rewriter) -> None:
     """Raises InputError if the key, the server or the model is wrong. Generates nothing."""
     from answerlens.subspaces.data.chat import Chat
 
-    with Chat(rewriter, threading.Event()) as chat:
+    with Chat(rewriter.model, rewriter.base_url, rewriter.key_variable) as chat:
         chat.check()
 
 
@@ -78,19 +77,19 @@ def _request_replies(answers: Sequence[str], rewriter: Rewriter, replies: Path) 
     # Imported here because openai takes a second to load, and a run from the file needs none of it.
     from answerlens.subspaces.data.chat import Chat, Stopped
 
-    stop = threading.Event()
-    with Chat(rewriter, stop) as chat, ThreadPoolExecutor(rewriter.concurrency) as pool:
+    chat = Chat(rewriter.model, rewriter.base_url, rewriter.key_variable)
+    with chat, ThreadPoolExecutor(rewriter.concurrency) as pool:
         journal = Journal(replies)
+        asked: dict[str, Any] = {"model": rewriter.model, "options": rewriter.options}
 
         def request(answer: str) -> None:
             # The thread that gets a reply records it, whatever has become of the others.
             prompt = rewriter.prompt_for(answer)
             try:
-                text, finish_reason = chat.ask(prompt)
-                reply = Reply(rewriter.model, prompt, text, finish_reason, dict(rewriter.options))
-                journal.append(reply.to_record())
+                text, reason = chat.ask(prompt, rewriter.options)
+                journal.append(Reply(**asked, prompt=prompt, reply=text, finish_reason=reason))
             except BaseException:
-                stop.set()
+                chat.stop.set()
                 raise
 
         progress = Progress("Rewriting", len(answers), "requests")
@@ -100,7 +99,7 @@ def _request_replies(answers: Sequence[str], rewriter: Rewriter, replies: Path) 
                     future.result()
                     progress.advance()
         except BaseException:
-            stop.set()
+            chat.stop.set()
             log.info("Rewriting stops. Replies that are on their way will be kept in %s", replies)
             pool.shutdown(cancel_futures=True)
             raise
