@@ -24,12 +24,12 @@ include: "workflow/rules/results.smk"
 rule all:
     default_target: True
     input:
-        [RUN.results(study) for study in STUDIES],
+        [study.results() for study in RUN.studies.values()],
         rules.write_report.output,
 
 
 for study in STUDIES:
-    if SETTINGS.models_of(study):
+    if study in RUN.studies:
 
         include: f"workflow/rules/{study}.smk"
 
@@ -40,6 +40,7 @@ for study in STUDIES:
             RUN.study_target(study),
 
 
+RUN.add_method_versions()
 RUN.add_logs_benchmarks_and_environments()
 
 

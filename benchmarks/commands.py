@@ -14,8 +14,9 @@ import pandas as pd
 
 import answerlens
 import inputs
-from answerlens.config.settings import Settings, load_settings
+from answerlens.config.settings import Settings
 from answerlens.io.files import read_yaml
+from answerlens.studies import load_settings
 from harness import row, timed, timed_command
 
 COUNTS = (1, 200)  # of prompts

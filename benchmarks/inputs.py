@@ -7,7 +7,6 @@ import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
 
-from answerlens.config.settings import PAPER_SELECTION, PLAIN_PROMPT, PROMPTS, Selection
 from answerlens.io.shipped import RESOURCES, SAMPLE_FACTS, SAMPLE_QUESTIONS
 from answerlens.io.templates import fill
 from answerlens.recall.data.facts import read_facts
@@ -15,6 +14,7 @@ from answerlens.recall.data.queries import build_queries, select_facts
 from answerlens.recall.data.relations import read_templates
 from answerlens.subspaces.data.questions import read_questions
 from answerlens.subspaces.data.selection import select_questions
+from answerlens.subspaces.settings import PAPER_SELECTION, PLAIN_PROMPT, PROMPTS, Selection
 
 SEED = 7
 

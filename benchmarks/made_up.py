@@ -9,6 +9,7 @@ import torch
 
 from answerlens.engine.ablation import MODULES
 from answerlens.hub.models import Checkpoint
+from answerlens.io.measurements import write_measurements
 from answerlens.io.states import States, writing_states
 from answerlens.io.tables import read_table, write_table
 from answerlens.io.vocabulary import Vocabulary
@@ -22,7 +23,6 @@ from answerlens.recall.data.pairs import (
     sample_pairs,
     tracked,
 )
-from answerlens.recall.measure.measurements import write_measurements
 from answerlens.recall.measure.positions import GROUPS
 from inputs import sample_tokenizer
 

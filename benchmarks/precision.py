@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 import inputs
-from answerlens.config.settings import ANSWER_TOKENS
 from answerlens.engine.devices import choose_device
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.hub.models import fetch_model
+from answerlens.recall.settings import ANSWER_TOKENS
 from answerlens.subspaces.measure.cosines import cosine_matrix
 from harness import data_folder, prepare_machine, row, timed
 

@@ -10,15 +10,15 @@ import numpy as np
 import torch
 
 import inputs
-from answerlens.config.settings import ANSWER_TOKENS as STEPS
 from answerlens.engine.ablation import ablation_grids
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.hub.models import fetch_model
+from answerlens.io.measurements import MEASURES
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_tokens
-from answerlens.recall.measure.measurements import MEASURES
+from answerlens.recall.settings import ANSWER_TOKENS as STEPS
 from harness import relative_error
 from peer import Peer
 

@@ -14,17 +14,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
+from answerlens.detection import boosting
+from answerlens.framework.evidence import Evidence
+from answerlens.io.measurements import Measurements
 from answerlens.io.tables import labelled
 from answerlens.recall.analysis.contrasts import contrast_table
 from answerlens.recall.analysis.error_kinds import error_tables
 from answerlens.recall.analysis.error_rates import popularity_correlation
 from answerlens.recall.analysis.ranks import top_ranks
 from answerlens.recall.data.pairs import KINDS, PAPER_LABELS, output_tokens, tracked
-from answerlens.recall.detection import ours
 from answerlens.recall.detection.baselines import Observed
-from answerlens.recall.detection.scoring import Trial, detection_rows
-from answerlens.recall.measure.measurements import Measurements
-from answerlens.report.evidence import Evidence
+from answerlens.recall.detection.tables import detection_rows, run_trial
 from answerlens.report.verdicts import judge
 from answerlens.subspaces.analysis.controls import control_tables
 from answerlens.subspaces.analysis.hypothesis import hypothesis_tables
@@ -161,7 +161,7 @@ def detectors(world, seed, count=600):
     parts = [
         labelled(detection_rows(trial, seed), protocol=protocol, queries="known")
         for protocol in ("paper", "label_free")
-        for trial in [Trial.run(observed, "known", protocol, seed)]
+        for trial in [run_trial(observed, "known", protocol, seed)]
     ]
     return {"table3_detection": pd.concat(parts)}
 
@@ -213,7 +213,7 @@ def verdicts(simulate, world, trials) -> Iterator[dict[str, str]]:
 
 
 if __name__ == "__main__":
-    ours.TREES = 1  # no claim reads our own detector
+    boosting.TREES = 1  # no claim reads our own detector
     for simulate in SIMULATIONS:
         rows = [row for world in WORLDS for row in verdicts(simulate, world, int(sys.argv[1]))]
         found = pd.DataFrame(rows)

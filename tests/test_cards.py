@@ -6,12 +6,13 @@ import re
 import pytest
 import torch
 
-from answerlens.config.settings import LensTraining, load_settings
+from answerlens.config.settings import LensTraining
 from answerlens.engine.devices import choose_device
 from answerlens.errors import InputError
 from answerlens.machine.cards import visible_cards
 from answerlens.planning import sizing
-from answerlens.planning.preflight import Preflight, every_job
+from answerlens.planning.preflight import Preflight
+from answerlens.studies import load_settings
 from project import Project
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]
@@ -43,7 +44,7 @@ def pretend(monkeypatch, card=None, built=CUDA_13, mps=False):
 def problems(folder, **model):
     models = {"m": {"source": str(folder), **model}}
     settings = load_settings({"run": "a", "models": models, "recall": {"data": "sample"}})
-    return Preflight(settings, every_job(settings), False, False).problems
+    return Preflight(settings, None, False, False).problems
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,9 @@ import pytest
 from huggingface_hub import constants
 
 from answerlens.cli.check import describe_run
-from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
 from answerlens.io.tables import write_table
-from answerlens.planning.survey import Survey
+from answerlens.studies import load_settings, studies_in
 from project import Project, both_studies
 
 TEMPLATE = (
@@ -65,8 +64,6 @@ def test_the_survey_has_the_tables_that_the_rules_write(tiny_folder, tmp_path, m
     (tmp_path / "own.csv").write_text("subject,relation,gold\n=1,own,NA\n-1,P36,007\n")
     project.run("recall/queries.tsv", "subspaces/answers.tsv")
     monkeypatch.chdir(tmp_path)
-    survey = Survey(load_settings(project.config))
-    tables = {"recall/queries.tsv": survey.queries.queries, "subspaces/answers.tsv": survey.texts}
-    for name, table in tables.items():
-        write_table(table, name)
-        assert (tmp_path / name).read_bytes() == (project.results / name).read_bytes()
+    for study in studies_in(load_settings(project.config)).values():
+        write_table(study.survey().texts(), "forecast.tsv")
+        assert (tmp_path / "forecast.tsv").read_bytes() == (study.folder / study.texts).read_bytes()

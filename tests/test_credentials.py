@@ -6,11 +6,11 @@ import logging
 
 import pytest
 
-from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
 from answerlens.io.credentials import mask_logs, public_address
 from answerlens.io.downloads import download
 from answerlens.io.shipped import SAMPLE_QUESTIONS
+from answerlens.studies import load_settings
 from answerlens.subspaces.data.chat import Chat
 from project import Project
 from scripted_server import Response, ScriptedServer

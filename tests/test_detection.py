@@ -9,15 +9,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from answerlens.analysis.intervals import auroc_interval, mean_interval
+from answerlens.detection.detector import Detector
 from answerlens.detection.probe import probe_scores
-from answerlens.detection.protocols import PROTOCOLS, choose_queries, splits
 from answerlens.errors import InputError
+from answerlens.io.measurements import Measurements
 from answerlens.recall.data.pairs import output_tokens
 from answerlens.recall.detection.baselines import Observed
-from answerlens.recall.detection.detector import Detector
-from answerlens.recall.detection.scoring import Trial, detection_rows, run_trials
-from answerlens.recall.detection.shipping import ship
-from answerlens.recall.measure.measurements import Measurements
+from answerlens.recall.detection.protocols import PROTOCOLS, choose_queries, splits
+from answerlens.recall.detection.tables import (
+    detection_rows,
+    detection_tables,
+    run_trial,
+    store_detector,
+)
 from simulation import Letters, with_paper_columns
 
 
@@ -61,14 +65,14 @@ def test_nothing_is_on_both_sides_of_a_split(protocol, unit):
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_with_shuffled_labels_every_detector_is_at_chance(protocol):
-    trial = Trial.run(planted(shuffled=True), "known", protocol, 0)
+    trial = run_trial(planted(shuffled=True), "known", protocol, 0)
     assert {detector for detector, _ in trial.scores} == {"svm", "shortcut", "probe", "answerlens"}
     for name in trial.scores:
         assert abs(trial.hits(name).mean() - 0.5) < 4 * 0.5 / len(trial.tested) ** 0.5, name
 
 
 def test_a_planted_signal_is_found_with_a_paired_lead():
-    rows = detection_rows(Trial.run(planted(), "known", "label_free", 0), 0).set_index("detector")
+    rows = detection_rows(run_trial(planted(), "known", "label_free", 0), 0).set_index("detector")
     assert rows.loc["answerlens", "over_svm_low"] > 0.1
     assert rows.loc["answerlens", "over_shortcut_low"] > 0.1
     assert min(rows.loc[["svm", "probe"], "auroc_low"]) > 0.6
@@ -93,17 +97,17 @@ def test_ours_sees_no_answer_relation_or_template():
     observed = planted(80)
     keys = output_tokens(observed.answers, False)
     blind = Observed(observed.answers[["prompt"]], observed.curves, observed.vectors, Letters())
-    np.testing.assert_array_equal(blind.our_features(keys), observed.our_features(keys))
+    np.testing.assert_array_equal(blind.tree_features(keys), observed.tree_features(keys))
 
 
 def test_the_shipped_detector_is_calibrated_at_the_natural_balance(tmp_path):
     observed = planted()
-    tables = ship(observed, Trial.run(observed, "all", "label_free", 0), tmp_path, 0)
+    tables = store_detector(observed, run_trial(observed, "all", "label_free", 0), tmp_path, 0)
     [summary] = tables["detector_in_use"].to_dict("records")
     assert summary["wrong_share"] == pytest.approx(0.7, abs=0.03)
     assert summary["calibration_error"] < 0.03
     assert (tmp_path / "trees.txt").read_text().startswith("tree\n")
-    features = observed.our_features(output_tokens(observed.answers, False))
+    features = observed.tree_features(output_tokens(observed.answers, False))
     assert Detector.load(tmp_path).probability(features).mean() == pytest.approx(0.7, abs=0.03)
     assert Detector.load(tmp_path).trees.log_odds(features).std() > 1
 
@@ -118,7 +122,7 @@ def test_the_shipped_detector_is_calibrated_at_the_natural_balance(tmp_path):
 )
 def test_no_detector_is_shipped_that_cannot_be_trusted(count, shuffled, reason, tmp_path):
     observed = planted(count, shuffled)
-    ship(observed, run_trials(observed, "all", 0)["label_free"], tmp_path, 0)
+    detection_tables(observed, "all", 0, tmp_path)
     with pytest.raises(InputError, match=reason):
         Detector.load(tmp_path)
 

@@ -16,6 +16,7 @@ from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import every_token_states, last_token_states
 from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint, fetch_model
+from answerlens.io.measurements import Measurements
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_tokens
 from answerlens.lens.scoring import held_out_kl
@@ -23,7 +24,6 @@ from answerlens.lens.text import lens_text
 from answerlens.lens.training import train_lens
 from answerlens.lens.tuned import TunedLens
 from answerlens.recall.measure.generate import generate_answers
-from answerlens.recall.measure.measurements import Measurements
 from answerlens.recall.measure.tracing import trace_curves, trace_modules
 from second_device import pretending
 from test_engine import PROMPTS, TEXTS, by_row

@@ -22,6 +22,11 @@ environments = pytest.mark.parametrize("name", sorted(FILES))
 
 # transformers imports these for a checkpoint that has only tokenizer.model.
 UNSEEN = {"sentencepiece", "protobuf"}
+# What these scripts import of each study, by its name.
+BY_NAME = {
+    "plot_figure": ["*/analysis/figures.py"],
+    "write_report": ["*/study.py", "*/*/claims.py"],
+}
 
 
 def requirements(lines):
@@ -48,7 +53,8 @@ EXTRA = {name: TESTED[name] for name in requirements(PROJECT["optional-dependenc
 def imports_of(file):
     """Every module named anywhere in a file, as a function's own imports run too."""
     found = set()
-    for node in ast.walk(ast.parse(file.read_text())):
+    code = re.sub(r"^if TYPE_CHECKING:\n(    .*\n|\n)*", "", file.read_text(), flags=re.M)
+    for node in ast.walk(ast.parse(code)):
         if isinstance(node, ast.Import):
             found |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
@@ -59,6 +65,8 @@ def imports_of(file):
 def libraries_of(script):
     """The top-level modules that a script may import, itself or through the package."""
     files, seen = [script], set()
+    for pattern in BY_NAME.get(script.stem, ()):
+        files += (ROOT / "workflow/answerlens").glob(pattern)
     while files:
         for module in imports_of(files.pop()) - seen:
             seen.add(module)

@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 
 import project
 from answerlens import grade
-from answerlens.config.settings import Grading, load_settings
 from answerlens.errors import InputError
 from answerlens.grading.grader import load_grader
 from answerlens.grading.literal import first_mention
@@ -24,6 +23,8 @@ from answerlens.io.tables import read_table, write_table
 from answerlens.recall.data.grading import QueryGrader, count_known, grade_answers
 from answerlens.recall.data.pairs import KEY, graded_outputs, pair_queries, require_known, tracked
 from answerlens.recall.data.relations import read_aliases
+from answerlens.recall.settings import Grading
+from answerlens.studies import load_settings
 
 # Model-written and model-labelled.
 with (Path(__file__).parent / "cases/grading.tsv").open(encoding="utf-8") as file:

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from answerlens.errors import InputError
+from answerlens.io.measurements import Measurements, write_measurements
 from answerlens.io.states import States, reading_states, writing_states
 from answerlens.recall.data.pairs import KEY
-from answerlens.recall.measure.measurements import Measurements, write_measurements
 
 ROWS = np.arange(20)
 RESIDUAL = np.random.default_rng(0).normal(size=(40, 5, 16)).astype(np.float32)

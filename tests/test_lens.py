@@ -16,6 +16,7 @@ from answerlens.engine.generation import generate
 from answerlens.engine.prefixes import every_token_states
 from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint, fetch_model
+from answerlens.io.measurements import Measurements
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_curves
 from answerlens.lens.scoring import held_out_kl
@@ -23,7 +24,6 @@ from answerlens.lens.text import lens_text
 from answerlens.lens.training import Divergence, train_lens
 from answerlens.lens.tuned import TunedLens
 from answerlens.recall.measure.generate import generate_answers
-from answerlens.recall.measure.measurements import Measurements
 from answerlens.recall.measure.tracing import trace_modules
 
 TEXT = "The capital city of Peru is"

@@ -2,13 +2,14 @@
 
 import pandas as pd
 
+from answerlens.framework.evidence import Evidence
 from answerlens.io.tables import or_note
 from answerlens.recall.analysis.contrasts import contrast_table
 from answerlens.recall.analysis.error_kinds import error_tables
 from answerlens.recall.analysis.error_rates import popularity_correlation
 from answerlens.recall.data.pairs import COLUMNS
+from answerlens.recall.study import Recall
 from answerlens.report import omissions
-from answerlens.report.evidence import Evidence
 from answerlens.report.verdicts import TOO_LITTLE, judge
 from simulation import with_paper_columns
 
@@ -34,14 +35,14 @@ def test_with_one_prompt_a_fact_each_missing_result_has_its_reason():
     [line] = omissions.notes([("contrasts", contrasts), ("fig4", contrasts)])
     assert line.startswith("m, contrasts, fig4: No fact has both")
     counts = pd.DataFrame({"model": ["m", "n"], "queries": [9, 36], "known": [0, 2]})
-    [line] = omissions.missing_pairs({"known_facts": counts.assign(relation="all", facts=9)})
+    [line] = Recall.caveats({"known_facts": counts.assign(relation="all", facts=9)})
     assert line.startswith("m has no pairs, as each fact has one prompt.")
 
 
 def test_facts_of_unknown_popularity_are_counted_and_not_ranked():
     table = popularity_correlation(ANSWERS, POPULARITY, 0).assign(model="m")
     assert table["facts"].item() == 6
-    assert omissions.counted_omissions([table]) == [
+    assert omissions.counted_omissions([table], Recall.declared) == [
         "m: from the results on popularity, 3 facts whose subject's is not known."
     ]
     assert "No subject's" in or_note(popularity_correlation, ANSWERS, POPULARITY[:0], 0)["note"][0]

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from answerlens.config.settings import load_settings
 from answerlens.io.files import read_yaml
 from answerlens.io.shipped import ROOT
+from answerlens.recall.study import Recall
 from answerlens.report.page import scope
-from answerlens.report.verdicts import CLAIMS
+from answerlens.studies import STUDIES, load_settings
 from project import MARKUP
 
 
@@ -33,7 +33,7 @@ def test_the_page_stands_alone_and_markup_stays_text(finished):
         assert page.locator("table").first.get_attribute("id") == "verdicts"
         verdicts = page.locator("#verdicts .verdict b").all_inner_texts()
         assert verdicts == finished.table("verdicts.tsv")["verdict"].tolist()
-        assert len(verdicts) == sum(map(len, CLAIMS.values()))
+        assert len(verdicts) == sum(len(study.declared.claims) for study in STUDIES.values())
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert widths == [1400] * 20
         text = page.inner_text("body")
@@ -44,9 +44,9 @@ def test_the_page_stands_alone_and_markup_stays_text(finished):
 
 def test_only_the_papers_models_and_data_pass_for_the_papers():
     config = read_yaml(ROOT / "config/config.yaml")
-    assert "has the paper's models" in scope(load_settings(config), "recall")
+    assert "has the paper's models" in scope(Recall(load_settings(config)))
     config["recall"] |= {"limit": 5, "data": "mine.csv"}
-    assert "other data and a sample" in scope(load_settings(config), "recall")
+    assert "other data and a sample" in scope(Recall(load_settings(config)))
 
 
 def test_a_password_in_an_address_is_not_recorded():

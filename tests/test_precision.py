@@ -8,8 +8,7 @@ import pytest
 import torch
 
 import plain
-from answerlens.api.live import LiveModel
-from answerlens.config.settings import LensTraining, load_settings
+from answerlens.config.settings import LensTraining
 from answerlens.engine.ablation import ablation_grids
 from answerlens.engine.generation import generate
 from answerlens.engine.greedy import greedy
@@ -18,12 +17,14 @@ from answerlens.engine.prefixes import last_token_states
 from answerlens.engine.products import packed, product
 from answerlens.engine.tokenizing import load_vocabulary
 from answerlens.errors import InputError
+from answerlens.framework.live import LiveModel
 from answerlens.hub.models import fetch_model
 from answerlens.io.hdf5 import writing_hdf5
 from answerlens.io.shipped import RESOURCES
 from answerlens.lens.scoring import held_out_kl
 from answerlens.lens.text import lens_text
 from answerlens.lens.training import train_lens
+from answerlens.studies import load_settings
 from test_engine import PROMPTS, by_row
 from test_lens import random_lens
 

@@ -8,12 +8,12 @@ import pytest
 import yaml
 
 from answerlens import cli
-from answerlens.config.settings import load_settings
 from answerlens.engine import quantized
 from answerlens.engine.devices import choose_device
 from answerlens.errors import InputError
 from answerlens.io.tables import write_table
-from answerlens.planning.preflight import Job, Preflight, every_job
+from answerlens.planning.preflight import Job, Preflight
+from answerlens.studies import load_settings
 from project import Project, both_studies
 from scripted_server import Response, ScriptedServer
 
@@ -60,7 +60,7 @@ def test_a_large_model_needs_its_library_a_gpu_and_disk(seven_b, monkeypatch, no
     settings = load_settings(
         {"run": "a", "models": {"m": model}, "recall": {"data": "counterfact"}}
     )
-    library, gpu, disk = Preflight(settings, every_job(settings), False, False).problems
+    library, gpu, disk = Preflight(settings, None, False, False).problems
     assert "need a GPU" in gpu
     assert "quantized" in library
     assert "about 41.7 GB" in disk

@@ -9,13 +9,11 @@ import yaml
 from arro3.core import Array, DataType, Field, Table, list_array, struct_array
 from arro3.io import write_parquet
 
-from answerlens.config.inputs import require_own_files
-from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
 from answerlens.io.shipped import ROOT
-from answerlens.planning.survey import Survey
 from answerlens.readers.reading import Reader
 from answerlens.readers.records import Label, Record, SomeTexts, Text
+from answerlens.studies import load_settings, require_own_files, studies_in
 
 
 @pytest.fixture(autouse=True)
@@ -34,14 +32,14 @@ def survey(study, data, **keys):
     config = {"run": "a", "models": {"m": {"source": "a/b"}}, study: {"data": data, **keys}}
     settings = load_settings(config)
     require_own_files(settings)
-    return Survey(settings)
+    return studies_in(settings)[study].survey()
 
 
 def answers(data, **keys):
     """Each answer with its label, and the rows that were left out."""
     found = survey("subspaces", data, selection={"min_answers": 2}, **keys)
-    sieve, left_out = found.prepared_questions
-    return sieve.answers[["answer", "label"]].to_numpy().tolist(), left_out.to_numpy().tolist()
+    table, _, left_out = found.questions
+    return table[["answer", "label"]].to_numpy().tolist(), left_out.to_numpy().tolist()
 
 
 def asked(data, **keys):
@@ -205,8 +203,8 @@ def test_a_place_with_nothing_to_read_says_why(data, message):
 
 
 def test_truthfulqa(real_data):
-    sieve, left_out = survey("subspaces", str(real_data / "truthfulqa")).prepared_questions
-    assert sieve.counts()["questions"].tolist() == [817, 734]
+    _, counts, left_out = survey("subspaces", str(real_data / "truthfulqa")).questions
+    assert counts["questions"].tolist() == [817, 734]
     assert left_out["line"].tolist() == [349, 356]
 
 
@@ -234,9 +232,9 @@ def test_the_manuals_configurations_select_as_much_as_they_say(real_data, monkey
     start, *rest = re.findall(r"```yaml\n(.*?)```", section, re.S)
     monkeypatch.chdir(real_data)
     for study in rest:
-        found = Survey(settings := load_settings(yaml.safe_load(start + study)))
-        ids = found.queries.queries["fact"] if settings.recall else found.texts["question"]
-        assert ids.nunique() == (settings.recall or settings.subspaces).limit
+        [own] = studies_in(load_settings(yaml.safe_load(start + study))).values()
+        ids = own.survey().texts()["fact" if own.name == "recall" else "question"]
+        assert ids.nunique() == own.own.limit
     assert len(rest) == 3
 
 

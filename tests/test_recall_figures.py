@@ -6,15 +6,16 @@ import pytest
 from matplotlib.figure import Figure
 
 from answerlens.analysis import style
+from answerlens.detection.calibration import calibration_tables
 from answerlens.detection.figures import detector_roc
+from answerlens.detection.trials import Trial, roc_rows
 from answerlens.errors import TooLittleData
 from answerlens.recall.analysis import curves as analyses
 from answerlens.recall.analysis import figures
 from answerlens.recall.analysis.ranks import rank_shares
 from answerlens.recall.data.pairs import tracked
 from answerlens.recall.detection.baselines import Observed
-from answerlens.recall.detection.scoring import Trial, roc_rows
-from answerlens.recall.detection.shipping import calibration_tables
+from answerlens.recall.detection.tables import STORED, run_trial
 from answerlens.recall.measure.positions import mean_effects
 from simulation import Letters, made_up_pairs, measured, with_paper_columns
 
@@ -133,13 +134,13 @@ def test_figure_8_blends_the_curves_of_the_largest_relation():
 
 def trial_of(wrong, scores, **columns):
     tested = pd.DataFrame({"outcome": np.where(wrong, "wrong", "correct"), **columns})
-    return Trial("label_free", tested, tested, scores)
+    return Trial("subject", tested, tested, scores)
 
 
 def test_the_roc_figure_draws_the_rival_with_the_largest_area():
     accurate, ordered = np.array([-1, -1, -1, 2, 1, 1, 1, 1]), np.array([1, 2, 3, 5, 4, 6, 7, 8])
-    scores = {("shortcut", "token"): accurate, ("shortcut", "template"): ordered}
-    scores |= {(kind, "x"): accurate for kind in ("svm", "probe", "answerlens")}
+    scores = {("svm", "x"): accurate}
+    scores |= {("shortcut", "token"): accurate, ("shortcut", "template"): ordered}
     table = roc_rows(trial_of(np.arange(8) > 3, scores)).assign(protocol="label_free")
     shortcut = table.query("detector == 'shortcut'")
     assert shortcut["caught"].iloc[[10, 30]].tolist() == [0.75, 1]
@@ -156,7 +157,7 @@ def test_calibration_compares_each_bins_prediction_with_its_rate():
     high = rows % 2 == 1
     wrong = rows // 2 % 20 < np.where(high, 17, 5)
     scores = {("answerlens", "curves_token"): np.where(high, 10.0, -10)}
-    tables = calibration_tables(trial_of(wrong, scores, subject=rows, fold=rows // 400), 0)
+    tables = calibration_tables(trial_of(wrong, scores, subject=rows, fold=rows // 400), STORED, 0)
     curve = tables["detector_calibration"][["predicted", "observed", "count"]]
     np.testing.assert_allclose(curve, [[0.25, 0.25, 400], [0.85, 0.85, 400]], atol=1e-3)
     summary = tables["detector_in_use"].iloc[0][["accuracy", "brier", "calibration_error"]]
@@ -164,13 +165,13 @@ def test_calibration_compares_each_bins_prediction_with_its_rate():
 
 
 def test_only_the_papers_protocol_grades_by_the_papers_rule(monkeypatch):
-    monkeypatch.setattr("answerlens.recall.detection.scoring.held_out_scores", lambda *_: {})
+    monkeypatch.setattr("answerlens.recall.detection.tables.held_out_scores", lambda *_: {})
     rows = np.arange(60)
     answers = pd.DataFrame({"subject": rows // 2, "outcome": np.tile(["correct", "wrong"], 30)})
     answers = with_paper_columns(answers.assign(relation="r", known=1, direct=1))
     answers.loc[40:, "paper_outcome"] = "filtered"
     observed = Observed(answers, None, None, None)
     chosen = {
-        name: Trial.run(observed, "known", name, 0).chosen for name in ("paper", "label_free")
+        name: run_trial(observed, "known", name, 0).chosen for name in ("paper", "label_free")
     }
     assert [len(own) for own in chosen.values()] == [40, 60]

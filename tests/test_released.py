@@ -21,11 +21,11 @@ from safetensors.torch import load_file, save_file
 import answerlens
 import project
 from answerlens import cli
-from answerlens.config.settings import load_settings
 from answerlens.hub.models import fetch_model
 from answerlens.lens.head import Head
 from answerlens.lens.tuned import TunedLens
-from answerlens.planning.survey import Survey
+from answerlens.studies import load_settings
+from answerlens.subspaces.study import Subspaces
 from scripted_server import Response, ScriptedServer
 
 KEPT = {
@@ -82,9 +82,9 @@ def test_everything_opens(old, monkeypatch, tmp_path):
     found = run.detect(list(detected))["p_hallucination"]
     np.testing.assert_allclose(found, list(detected.values()), atol=0.02)
 
-    survey = Survey(load_settings(old.config))
+    survey = Subspaces(load_settings(old.config)).survey()
     assert survey.requests() == 0
-    assert survey.texts["text"].tolist() == run.answers("subspaces")["text"].tolist()
+    assert survey.texts()["text"].tolist() == run.answers("subspaces")["text"].tolist()
 
     cli.main(["plot", str(old.results), "--format", "svg", "--out", str(tmp_path / "figures")])
     tables = {path.stem for path in old.results.glob("*/figures/*/*.tsv")}

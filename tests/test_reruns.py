@@ -8,9 +8,11 @@ import psutil
 import pytest
 
 from answerlens.io.shipped import ROOT
-from answerlens.planning.preflight import LOADING
 
-MODEL_RULES = {*LOADING, "trace_curves", "trace_modules"}
+MODEL_RULES = {
+    *("dump_states", "generate_answers", "save_head", "train_lens", "score_lens"),
+    *("ablate_modules", "complete_states", "trace_curves", "trace_modules"),
+}
 
 
 @pytest.fixture
@@ -52,6 +54,9 @@ def test_a_new_style_redraws_and_a_new_method_reruns_what_follows(reinstalled):
     assert set(reinstalled.plan()) == {"plot_figure", "write_report"}
     edit(rules / "recall_lenses.smk", "method=", "method=1 + ")  # of train_lens
     assert set(reinstalled.plan()) & MODEL_RULES == {"train_lens", "score_lens", "trace_curves"}
+    declared = reinstalled.root / "workflow/answerlens/recall/study.py"
+    edit(declared, '"ablate_modules": ', '"ablate_modules": 1 + ')
+    assert "ablate_modules" in reinstalled.plan()
 
 
 def test_a_new_model_leaves_the_others_jobs_alone(copied):

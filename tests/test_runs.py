@@ -11,12 +11,12 @@ import pytest
 import answerlens
 import tiny
 from answerlens import cli
+from answerlens.detection.detector import Detector
 from answerlens.errors import InputError
+from answerlens.io.measurements import Measurements
 from answerlens.io.vocabulary import Vocabulary
 from answerlens.recall.data.pairs import output_tokens
 from answerlens.recall.detection.baselines import Observed
-from answerlens.recall.detection.detector import Detector
-from answerlens.recall.measure.measurements import Measurements
 
 ROWS = [2, 41, 70, 99]
 
@@ -55,7 +55,7 @@ def test_detect_sees_what_the_detector_was_trained_on(run, finished):
     own, answers = finished.results / "recall/tiny", run.answers("recall")
     measured = (Measurements.load(own / name) for name in ("curves.h5", "vectors.h5"))
     vocabulary = Vocabulary.load(finished.results / "models/tiny/vocabulary.json")
-    features = Observed(answers, *measured, vocabulary).our_features(output_tokens(answers, False))
+    features = Observed(answers, *measured, vocabulary).tree_features(output_tokens(answers, False))
     found = answerlens.detect(finished.results, answers["prompt"] + " ")
     assert found["answer"].tolist() == answers["generation"].tolist()
     expected = Detector.load(own / "detector").probability(features)

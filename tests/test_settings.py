@@ -4,25 +4,18 @@ import re
 
 import pytest
 
-from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
 from answerlens.io.files import read_yaml
 from answerlens.io.shipped import ROOT
+from answerlens.recall.study import Recall
 from answerlens.reference import reference
-from answerlens.report import catalogue
+from answerlens.studies import load_settings
 
 LEAST = "run: a\nmodels:\n  m: {source: a/b}\n"
 
 
 def test_the_reference_has_not_drifted():
     assert (ROOT / "config/README.md").read_text() == reference()
-
-
-def test_every_figure_and_table_has_a_caption():
-    settings = load_settings(read_yaml(ROOT / "config/config.yaml"))
-    for study, captions in catalogue.CAPTIONS.items():
-        figures = {*catalogue.FIGURES[study], *catalogue.COMPARISONS[study]}
-        assert set(captions) == figures | set(catalogue.tables_of(settings, study)) - {"left_out"}
 
 
 def test_links_in_the_docs_lead_somewhere():
@@ -58,4 +51,4 @@ def test_an_answer_gets_more_tokens_in_a_chat_template():
     for given, expected in [(None, [10, 32]), (5, [5, 5])]:
         recall = {"data": "x", "answer_tokens": given}
         settings = load_settings({"run": "a", "models": models, "recall": recall})
-        assert list(map(settings.answer_tokens, models)) == expected
+        assert list(map(Recall(settings).answer_tokens, models)) == expected

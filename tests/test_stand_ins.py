@@ -14,7 +14,6 @@ from transformers import AutoTokenizer
 
 import plain
 import tiny
-from answerlens.config.settings import ANSWER_TOKENS, Grading
 from answerlens.engine.loading import load_model
 from answerlens.hub.models import fetch_model
 from answerlens.recall.data.facts import Fact
@@ -22,6 +21,7 @@ from answerlens.recall.data.grading import QueryGrader, grade_answers
 from answerlens.recall.data.pairs import pair_queries
 from answerlens.recall.data.queries import build_queries
 from answerlens.recall.measure.generate import generate_answers
+from answerlens.recall.settings import ANSWER_TOKENS, Grading
 from answerlens.subspaces.measure.dump import dump_states
 from sentencepiece_tokenizer import save_sentencepiece_tokenizer
 

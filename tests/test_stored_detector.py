@@ -7,10 +7,10 @@ import sys
 import numpy as np
 import pytest
 
+from answerlens.detection.boosting import grow_trees
+from answerlens.detection.detector import Calibration, Detector, save_detector
 from answerlens.detection.trees import Trees
 from answerlens.errors import InputError
-from answerlens.recall.detection.detector import Detector, save_detector
-from answerlens.recall.detection.ours import Calibration, grow_trees, log_odds
 
 
 def grown(rows):
@@ -25,7 +25,7 @@ def grown(rows):
 def test_trees_score_as_lightgbm_does(rows):
     booster, new = grown(rows)
     ours = Trees(booster.model_to_string()).log_odds(new)
-    np.testing.assert_allclose(ours, log_odds(booster, new))
+    np.testing.assert_allclose(ours, booster.predict(new, raw_score=True))
 
 
 @pytest.fixture
@@ -37,8 +37,8 @@ def stored(tmp_path):
 
 def test_detecting_never_loads_lightgbm_beside_torch(stored):
     code = (
-        "import sys, pathlib, numpy, answerlens.api.live, answerlens.api.runs\n"
-        "from answerlens.recall.detection.detector import Detector\n"
+        "import sys, pathlib, numpy, answerlens.framework.live, answerlens.api.runs\n"
+        "from answerlens.detection.detector import Detector\n"
         "Detector.load(pathlib.Path(sys.argv[1])).probability(numpy.zeros((1, 6)))\n"
         "assert 'torch' in sys.modules and 'lightgbm' not in sys.modules"
     )

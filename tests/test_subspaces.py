@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from answerlens.config.settings import PAPER_SELECTION, PLAIN_PROMPT, Selection
 from answerlens.errors import InputError
 from answerlens.subspaces.analysis import hypothesis, similarity
 from answerlens.subspaces.analysis.controls import control_tables, wording_cosines
@@ -22,6 +21,7 @@ from answerlens.subspaces.measure.cosines import (
     read_cosines,
 )
 from answerlens.subspaces.measure.dump import dump_states
+from answerlens.subspaces.settings import PAPER_SELECTION, PLAIN_PROMPT, Selection
 
 FAMILY = np.array([0, 0, 0, 1, 1, 2, 2, 2, 3, 3])
 

@@ -11,11 +11,9 @@ import pytest
 import simulation
 from answerlens.analysis.intervals import mean_interval
 from answerlens.errors import TooLittleData
-from answerlens.report.checks import Check, Finding
-from answerlens.report.evidence import Evidence
-from answerlens.report.published import SOURCES, published_evidence
+from answerlens.framework.checks import Check, Finding
+from answerlens.framework.evidence import Evidence
 from answerlens.report.verdicts import (
-    CLAIMS,
     FAILS,
     HOLDS,
     INCONCLUSIVE,
@@ -24,12 +22,15 @@ from answerlens.report.verdicts import (
     judge,
     put_to_test,
 )
+from answerlens.studies import STUDIES
+
+CLAIMS = {name: study.declared.claims for name, study in STUDIES.items()}
 
 
 @pytest.fixture
 def few_resamples(monkeypatch):
     monkeypatch.setattr("answerlens.analysis.intervals.RESAMPLES", 200)
-    monkeypatch.setattr("answerlens.recall.detection.ours.TREES", 1)
+    monkeypatch.setattr("answerlens.detection.boosting.TREES", 1)
     for module in ("hypothesis", "similarity"):
         monkeypatch.setattr(f"answerlens.subspaces.analysis.{module}.SHUFFLES", 199)
 
@@ -210,10 +211,9 @@ def test_with_no_tables_there_is_too_little_data(study):
 def test_the_published_numbers_lie_within_our_margins():
     checks = []
     for study, claims in CLAIMS.items():
-        for source in SOURCES[study]:
+        for evidence in STUDIES[study].published().values():
             for claim in claims:
                 with suppress(TooLittleData):
-                    evidence = published_evidence(study, source)
                     checks.append(put_to_test(study, claim, evidence, strict=False).checks)
     assert len(checks) == 3 * 3 + 4 * 2 + 2
     assert all(check.above < check.value < check.below for test in checks for check in test)

@@ -15,7 +15,7 @@ import plain
 from answerlens import cli
 from answerlens.io.shipped import ROOT
 from answerlens.io.tables import read_table
-from answerlens.report import catalogue
+from answerlens.studies import STUDIES
 
 COLUMNS = {
     "subspaces/answers.tsv": "passage question label family answer text",
@@ -119,7 +119,8 @@ def test_plot_redraws_from_a_bare_copy(finished, tmp_path, capsys):
 def test_snakemakes_own_report_has_the_same_captions(copied):
     copied.run("--report", "other.html")
     page = (copied.folder / "other.html").read_text()
-    for caption in (catalogue.CAPTIONS["recall"][name] for name in ("fig8_mixing", "lens_kl")):
+    declared = STUDIES["recall"].declared
+    for caption in (declared.figures["fig8_mixing"], declared.tables["lens_kl"].caption):
         assert caption.rpartition("'")[2] in html.unescape(page)
 
 

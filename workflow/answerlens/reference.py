@@ -6,13 +6,13 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from answerlens.config.settings import Settings
 from answerlens.io.validation import Strict
+from answerlens.studies import Configuration
 
 INTRODUCTION = """\
 # Configuration
 
-<!-- Made from settings.py: python -m answerlens.reference > config/README.md -->
+<!-- Made from the settings.py files: python -m answerlens.reference > config/README.md -->
 
 | File | Data | Models | For |
 |---|---|---|---|
@@ -25,17 +25,18 @@ Your own file stands alone and inherits nothing from these. Paths are relative t
 folder. An unknown key is an error. No default sends data anywhere or spends money.
 """
 LONGEST_DEFAULT = 60
+LAST = ("lens_training", "sources")  # after the studies
 
 
 def reference() -> str:
-    return "\n".join([INTRODUCTION, *_section("", Settings)])
+    return "\n".join([INTRODUCTION, *_section("", Configuration)])
 
 
 def _section(path: str, schema: type[Strict]) -> Iterator[str]:
     yield f"## `{path}`\n" if path else "## Top level\n"
     yield "| Key | Default | Meaning |\n|---|---|---|"
     inner = {}
-    for name, field in schema.model_fields.items():
+    for name, field in sorted(schema.model_fields.items(), key=lambda item: item[0] in LAST):
         parts = list(_parts(field.annotation))
         choices = [part for part in parts if isinstance(part, str)]
         words = f" Takes {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""

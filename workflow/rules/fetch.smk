@@ -1,8 +1,9 @@
 # Downloads. They run on the submitting host, as compute nodes often have no network.
 
+from answerlens.config.settings import SOURCES
 from answerlens.hub.models import model_files
 
-for source, published in inputs.SOURCES.items():
+for source, published in SOURCES.items():
     mirror = SETTINGS.sources.get(source)
     RUN.add_service(source, mirror.urls if mirror else published["urls"])
 

@@ -1,10 +1,11 @@
 # From facts to queries, to graded answers, and to pairs of a correct and a wrong query.
 
 from answerlens.recall.data.relations import read_aliases
+from answerlens.recall.settings import template_files
 
 RECALL = SETTINGS.recall
-FACT_FILES = inputs.study_files(SETTINGS, "recall")
-TEMPLATE_FILES = inputs.template_files(RECALL.templates)
+FACT_FILES = RUN.studies["recall"].files()
+TEMPLATE_FILES = template_files(RECALL.templates)
 with explained():
     ALIASES = read_aliases(RECALL.aliases)
 
@@ -19,7 +20,6 @@ rule build_queries:
         left_out=OUT / "recall/tables/left_out.tsv",
     localrule: True
     params:
-        method=3,
         # A file's name may be its relation.
         names=lambda _: [[path.name for path in own] for own in (FACT_FILES, TEMPLATE_FILES)],
         columns=lambda _: RECALL.columns,
@@ -40,7 +40,6 @@ rule save_head:
     resources:
         **model_job(minutes=20),
     params:
-        method=1,
         model=RUN.model_options("recall"),
     script:
         "../scripts/save_head.py"
@@ -57,11 +56,10 @@ rule generate_answers:
     resources:
         **model_job(minutes=20 + 120 // RECALL.shards),
     params:
-        method=1,
         model=RUN.model_options("recall"),
         reads={"queries.tsv": ["fact", "prompt"]},  # objects only hint at which states to keep
         shards=RECALL.shards,
-        steps=lambda wildcards: SETTINGS.answer_tokens(wildcards.model),
+        steps=lambda wildcards: RUN.studies["recall"].answer_tokens(wildcards.model),
     script:
         "../scripts/generate_answers.py"
 
@@ -76,7 +74,6 @@ rule grade_answers:
         counts=OUT / "recall/{model}/tables/known_facts.tsv",
     localrule: True
     params:
-        method=3,
         seed=SETTINGS.seed,
         language=SETTINGS.language,
         aliases=ALIASES,
@@ -97,7 +94,6 @@ rule complete_states:
     resources:
         **model_job(minutes=25),
     params:
-        method=1,
         model=RUN.model_options("recall"),
     script:
         "../scripts/complete_states.py"
@@ -118,7 +114,6 @@ rule pair_queries:
         paper_pairs=OUT / "recall/{model}/paper_pairs.tsv",
     localrule: True
     params:
-        method=1,
         seed=SETTINGS.seed,
     script:
         "../scripts/pair_queries.py"

@@ -8,8 +8,6 @@ rule pick_vectors:
         states=RECALL_STATES,
     output:
         OUT / "recall/{model}/vectors.h5",
-    params:
-        method=1,
     script:
         "../scripts/pick_vectors.py"
 
@@ -41,7 +39,6 @@ for queries, others in BY_PRODUCTS.items():
             OUT / "logs/detect" / queries / "{model}.log",
         threads: 2
         params:
-            method=3,
             seed=SETTINGS.seed,
             queries=queries,
         script:

@@ -57,8 +57,6 @@ rule trace_curves:
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=60, whole_model=False),
-    params:
-        method=1,
     script:
         "../scripts/trace_curves.py"
 
@@ -73,8 +71,6 @@ rule trace_modules:
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=30, whole_model=False),
-    params:
-        method=1,
     script:
         "../scripts/trace_modules.py"
 
@@ -91,7 +87,6 @@ rule ablate_modules:
         **model_job(minutes=20 + RECALL.ablation_pairs // 4),
     params:
         **ABLATED,
-        method=1,
         model=RUN.model_options("recall"),
     script:
         "../scripts/ablate_modules.py"

@@ -18,7 +18,6 @@ rule summarize_curves:
         OUT / "recall/figures/{model}/fig5_mean_curves_direct.tsv",
         OUT / "recall/figures/{model}/fig8_mixing.tsv",
     params:
-        method=4,
         seed=SETTINGS.seed,
         examples=RECALL.examples.model_dump(),
     script:
@@ -33,7 +32,6 @@ rule summarize_modules:
         OUT / "recall/figures/{model}/fig6_modules.tsv",
     localrule: True
     params:
-        method=2,
         seed=SETTINGS.seed,
     script:
         "../scripts/summarize_modules.py"
@@ -48,7 +46,6 @@ rule summarize_ablation:
     localrule: True
     params:
         **ABLATED,
-        method=1,
     script:
         "../scripts/summarize_ablation.py"
 
@@ -65,7 +62,6 @@ rule contrast_tokens:
     localrule: True
     params:
         **ABLATED,
-        method=2,
     script:
         "../scripts/contrast_tokens.py"
 
@@ -81,7 +77,6 @@ rule measure_popularity:
     resources:
         cache=str(Path(SETTINGS.downloads, "pageviews.jsonl")),
     params:
-        method=2,
         year=RECALL.popularity.year if RECALL.popularity.source == "wikipedia" else None,
         language=RECALL.popularity.language or SETTINGS.language,
     script:
@@ -100,7 +95,6 @@ rule sort_errors:
         OUT / "recall/figures/{model}/fig9_popularity.tsv",
     localrule: True
     params:
-        method=4,
         language=SETTINGS.language,
         models=list(SETTINGS.models) if RECALL.popularity.error_labels else [],
         seed=SETTINGS.seed,

@@ -1,16 +1,14 @@
 # What every study does last: put models together, draw, and report.
 
-from itertools import chain
-
 from answerlens.config.settings import NAME
+from answerlens.io.files import FIGURE_FORMATS
 
 
 rule join_models:
     input:
         lambda wildcards: [
             OUT / f"{wildcards.study}/{model}/tables/{wildcards.table}.tsv"
-            for model in SETTINGS.models_of(wildcards.study)
-            if wildcards.table != "lens_kl" or SETTINGS.models[model].tuned_lens
+            for model in RUN.studies[wildcards.study].models_in(wildcards.table)
         ],
     output:
         report(
@@ -20,21 +18,18 @@ rule join_models:
             subcategory="tables",
         ),
     wildcard_constraints:
-        table=one_of(["lens_kl", *chain(*catalogue.TABLES.values())]),
+        table=one_of(name for study in STUDIES.values() for name in study.declared.joined_tables),
     localrule: True
     params:
-        caption=lambda wildcards: catalogue.CAPTIONS[wildcards.study][wildcards.table],
+        caption=lambda w: STUDIES[w.study].declared.tables[w.table].caption,
     script:
         "../scripts/join_tables.py"
 
 
 rule compare_models:
     input:
-        lambda wildcards: expand(
-            OUT
-            / wildcards.study
-            / f"{catalogue.COMPARISONS[wildcards.study][wildcards.figure]}.tsv",
-            model=SETTINGS.models_of(wildcards.study),
+        lambda w: RUN.studies[w.study].of_each_model(
+            STUDIES[w.study].declared.comparisons[w.figure].part
         ),
     output:
         OUT / "{study}/figures/compare/{figure}.tsv",
@@ -57,11 +52,11 @@ rule plot_figure:
         OUT / "logs/plot_figure/{study}/{whose}/{figure}.{format}.log",
     wildcard_constraints:
         whose=NAME,
-        format=one_of(catalogue.FORMATS),
+        format=one_of(FIGURE_FORMATS),
     localrule: True
     params:
         style=2,
-        caption=lambda wildcards: catalogue.CAPTIONS[wildcards.study].get(wildcards.figure),
+        caption=lambda w: STUDIES[w.study].declared.figure_captions.get(w.figure),
     script:
         "../scripts/plot_figure.py"
 
@@ -78,22 +73,13 @@ rule record_settings:
 
 rule write_report:
     input:
-        [RUN.results(study) for study in STUDIES],
+        [study.results() for study in RUN.studies.values()],
         settings=rules.record_settings.output[0],
-        measured=[
-            OUT / study / model / name
-            for study, name in [("subspaces", "cosines.h5"), ("recall", "curves.h5")]
-            for model in SETTINGS.models_of(study)
-        ],
+        measured=[study.of_each_model(study.measured) for study in RUN.studies.values()],
     output:
         OUT / "report.html",
         OUT / "verdicts.tsv",
-        [
-            OUT / study / "tables" / f"{name}.tex"
-            for study, names in catalogue.LATEX.items()
-            for name in names
-            if SETTINGS.models_of(study)
-        ],
+        [path for study in RUN.studies.values() for path in study.latex_tables().values()],
     localrule: True
     params:
         method=3,

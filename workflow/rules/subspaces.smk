@@ -4,7 +4,7 @@ from answerlens.io.shipped import SAMPLE_REPLIES
 
 SUBSPACES = SETTINGS.subspaces
 STAGE = "augmented" if SUBSPACES.augment else "selected"
-QUESTION_FILES = inputs.study_files(SETTINGS, "subspaces")
+QUESTION_FILES = RUN.studies["subspaces"].files()
 
 
 wildcard_constraints:
@@ -21,7 +21,6 @@ rule select_questions:
         left_out=OUT / "subspaces/tables/left_out.tsv",
     localrule: True
     params:
-        method=2,
         names=lambda _: [path.name for path in QUESTION_FILES],  # they are part of the ids
         columns=lambda _: SUBSPACES.columns,
         selection=SUBSPACES.selection.model_dump(),
@@ -48,7 +47,6 @@ if SUBSPACES.augment:
             key_variable=SUBSPACES.augment.key_variable or "",
             concurrency=SUBSPACES.augment.concurrency,
         params:
-            method=1,
             rewriter=SUBSPACES.augment.model_dump(include={"model", "prompt", "options", "replies"}),
             group_size=SUBSPACES.augment.group_size,
             length_difference=SUBSPACES.selection.length_difference,
@@ -63,7 +61,6 @@ rule build_texts:
         OUT / "subspaces/answers.tsv",
     localrule: True
     params:
-        method=1,
         prompt=lambda _: SUBSPACES.prompt,
     script:
         "../scripts/build_texts.py"
@@ -81,7 +78,6 @@ rule dump_states:
     resources:
         **model_job(minutes=40),
     params:
-        method=1,
         model=RUN.model_options("subspaces"),
         reads={"answers.tsv": ["passage", "question", "answer", "text", "text_without_passage"]},
         shards=SUBSPACES.shards,
@@ -101,8 +97,6 @@ rule measure_cosines:
         OUT / "subspaces/{model}/{control}cosines.h5",
     log:
         OUT / "logs/measure_cosines/{model}/{control}cosines.log",
-    params:
-        method=1,
     script:
         "../scripts/measure_cosines.py"
 
@@ -127,8 +121,6 @@ rule describe_data:
     wildcard_constraints:
         table="table1_data|table3_augmented_data",
     localrule: True
-    params:
-        method=1,
     script:
         "../scripts/describe_data.py"
 
@@ -143,7 +135,6 @@ rule test_hypothesis:
         OUT / "subspaces/figures/{model}/fig6_distributions.tsv",
     localrule: True
     params:
-        method=2,
         seed=SETTINGS.seed,
     script:
         "../scripts/test_hypothesis.py"
@@ -164,7 +155,6 @@ rule analyse_layers:
         OUT / "subspaces/figures/{model}/fig8_group_dif_layers.tsv",
     localrule: True
     params:
-        method=2,
         seed=SETTINGS.seed,
         example=lambda _: SUBSPACES.example,
     script:
@@ -187,7 +177,6 @@ rule compare_controls:
         OUT / "subspaces/figures/{model}/separation_by_layer.tsv",
     localrule: True
     params:
-        method=2,
         seed=SETTINGS.seed,
         wording="wording" in SUBSPACES.controls,
     script:

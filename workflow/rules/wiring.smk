@@ -3,9 +3,8 @@
 from answerlens.config import inputs
 from answerlens.planning.compute import Compute
 from answerlens.planning.wiring import Wiring, explained, one_of
-from answerlens.report import catalogue
+from answerlens.studies import STUDIES
 
-STUDIES = list(catalogue.FIGURES)
 RUN = Wiring(workflow, config)
 SETTINGS, OUT = RUN.settings, RUN.settings.folder
 CHECKPOINT = OUT / "models/{model}/checkpoint.json"
@@ -14,6 +13,6 @@ MODEL_THREADS, model_job = COMPUTE.model_threads, COMPUTE.model_resources
 
 
 wildcard_constraints:
-    study=one_of(STUDIES),
+    study=one_of(RUN.studies),
     model=one_of(SETTINGS.models),
     shard=r"\d+",

@@ -1,8 +1,8 @@
 from answerlens.planning.jobs import job
+from answerlens.io.measurements import Measurements
 from answerlens.io.tables import read_table, write_results
 from answerlens.recall.analysis.contrasts import contrast_table
 from answerlens.recall.data.pairs import read_ablated_pairs
-from answerlens.recall.measure.measurements import Measurements
 
 with job(snakemake.log[0]):
     files, ablated, seed = snakemake.input, read_ablated_pairs(snakemake), snakemake.params.seed

@@ -1,8 +1,8 @@
 from answerlens.planning.jobs import job
-from answerlens.config.settings import Grading
 from answerlens.io.tables import labelled, read_table, write_table
 from answerlens.io.vocabulary import Vocabulary
 from answerlens.recall.data.grading import QueryGrader, count_known, grade_answers
+from answerlens.recall.settings import Grading
 
 with job(snakemake.log[0]):
     params = snakemake.params

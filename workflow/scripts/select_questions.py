@@ -1,13 +1,12 @@
 from answerlens.planning.jobs import job
-from answerlens.config.settings import Selection
 from answerlens.io.tables import write_table
 from answerlens.subspaces.data.selection import prepare_questions
+from answerlens.subspaces.settings import Selection
 
 with job(snakemake.log[0]):
     params = snakemake.params
-    sieve, left_out = prepare_questions(
+    made = prepare_questions(
         snakemake.input, params.columns, Selection(**params.selection), params.limit, params.seed
     )
-    write_table(sieve.answers, snakemake.output.answers)
-    write_table(sieve.counts(), snakemake.output.counts)
-    write_table(left_out, snakemake.output.left_out)
+    for name, table in made._asdict().items():
+        write_table(table, snakemake.output[name])

@@ -1,9 +1,9 @@
 from answerlens.planning.jobs import job
-from answerlens.config.settings import Examples
+from answerlens.io.measurements import Measurements
 from answerlens.io.tables import read_table, write_results
 from answerlens.io.vocabulary import Vocabulary
 from answerlens.recall.analysis.curve_tables import curve_tables
-from answerlens.recall.measure.measurements import Measurements
+from answerlens.recall.settings import Examples
 
 with job(snakemake.log[0]):
     tables = curve_tables(

@@ -1,7 +1,7 @@
 from answerlens.planning.jobs import job
+from answerlens.io.measurements import Measurements
 from answerlens.io.tables import or_note, read_table, write_results
 from answerlens.recall.analysis.curves import mean_contributions
-from answerlens.recall.measure.measurements import Measurements
 
 with job(snakemake.log[0]):
     pairs, modules = read_table(snakemake.input.pairs), Measurements.load(snakemake.input.modules)

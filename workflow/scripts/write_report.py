@@ -1,6 +1,6 @@
 from answerlens.planning.jobs import job
-from answerlens.config.settings import read_settings
 from answerlens.report.assembly import write_report
+from answerlens.studies import read_settings
 
 with job(snakemake.log[0]):
-    write_report(read_settings(snakemake.input.settings), snakemake.input.measured)
+    write_report(read_settings(snakemake.input.settings))

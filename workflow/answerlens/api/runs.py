@@ -9,25 +9,26 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from answerlens.config.settings import read_settings
 from answerlens.errors import InputError
+from answerlens.framework.study import Study
 from answerlens.hub.models import model_files
 from answerlens.io.files import read_json
+from answerlens.io.measurements import Measurements
 from answerlens.io.states import States, reading_states
 from answerlens.io.tables import read_table
 from answerlens.io.validation import unknown
 from answerlens.planning.provenance import Provenance
-from answerlens.recall.measure.measurements import Measurements
+from answerlens.studies import STUDIES, read_settings, studies_in
 
 if TYPE_CHECKING:
-    from answerlens.api.live import LiveModel
-    from answerlens.recall.detection.detector import Detector
+    from answerlens.detection.detector import Detector
+    from answerlens.framework.live import LiveModel
 
 Texts = str | Sequence[str]
 
 
 def open_run(folder: str | Path, model: str | None = None) -> Run:
-    """`folder` is such as `results/demo`. Name the `model` where a study has several."""
+    """Opens a run's folder, such as `results/demo`. Name the `model` where a study has several."""
     return Run(Path(folder).expanduser(), model)
 
 
@@ -37,7 +38,7 @@ def detect(folder: str | Path, prompts: Texts, model: str | None = None) -> pd.D
 
 
 class Run:
-    """The model is loaded on first need, and only once."""
+    """A run's results, and its model on new texts. That is loaded on first need, and only once."""
 
     def __init__(self, folder: Path, model: str | None) -> None:
         if not (folder / "settings.json").is_file():
@@ -46,13 +47,12 @@ class Run:
             )
         self.folder, self.settings = folder, read_settings(folder / "settings.json")
         self._recorded = read_json(folder / "settings.json")
-        self._chosen = model
+        self._chosen, self._studies = model, studies_in(self.settings)
         self._loaded: dict[str, LiveModel] = {}
 
     def model(self, study: str) -> str:
-        names = self.settings.models_of(study) if study in ("subspaces", "recall") else []
-        if not names:
-            raise InputError(f"{self.folder}: this run has no study '{study}'.")
+        """The name of the model whose results are read in a study."""
+        names = self._study(study).models
         if self._chosen is None and len(names) > 1:
             raise InputError(f"{self.folder}: choose a model, one of {', '.join(names)}.")
         if self._chosen not in (None, *names):
@@ -61,77 +61,89 @@ class Run:
             )
         return self._chosen or names[0]
 
+    def study_with(self, result: str) -> Study:
+        """The run's first study that declares `curves`, or a `detector`."""
+        able = [name for name, study in STUDIES.items() if getattr(study, result)]
+        return self._study(max(able, key=self._studies.__contains__))
+
     def table(self, path: str) -> pd.DataFrame:
         """Any TSV file, by its path inside the run."""
         return read_table(self._file(path))
 
     def answers(self, study: str) -> pd.DataFrame:
-        """Its index is the `row` of states and curves."""
-        own = "" if study == "subspaces" else self.model(study)
-        return self.table(f"{study}/{own}/answers.tsv")
+        """A study's `answers.tsv`, whose index is the `row` of states and curves."""
+        return read_table(self._result(study, self._study(study).answers))
 
     def states(self, study: str, rows: ArrayLike | None = None) -> States:
         """The stored states of these rows, or of all, in float32: by row, then by step."""
-        folder = f"{study}/{self.model(study)}/states"
-        shards = [
-            self._file(f"{folder}/{n}.h5") for n in range(getattr(self.settings, study).shards)
-        ]
-        if (self.folder / folder / "after_grading.h5").exists():
-            shards.append(self._file(f"{folder}/after_grading.h5"))
+        numbers = range(self._study(study).own.shards)
+        shards = [self._result(study, f"{{model}}/states/{number}.h5") for number in numbers]
+        for later in sorted(shards[0].parent.glob("[a-z]*.h5")):  # added once the shards were read
+            shards.append(self._result(study, f"{{model}}/states/{later.name}"))
         with reading_states(shards) as stored:
             places = pd.DataFrame(sorted(stored.places), columns=["row", "step"])
             return stored.read(*_of_rows(places, rows).to_numpy().T)
 
     def curves(self, rows: ArrayLike | None = None) -> pd.DataFrame:
         """One line for each followed token of these rows, lens and layer."""
-        stored = Measurements.load(self._file(f"recall/{self.model('recall')}/curves.h5"))
+        study = self.study_with("curves")
+        stored = Measurements.load(self._result(study.name, study.curves))
         return stored.by_layer(_of_rows(stored.index.to_frame(index=False), rows))
 
     def compute_states(self, texts: Texts, study: str | None = None) -> States:
-        """At each text's last token. `study` says whose chat template setting applies."""
-        study = study or ("recall" if self.settings.recall else "subspaces")
+        """The states at each text's last token, under the `chat_template` setting of `study`."""
+        study = study or max(self._studies, key=lambda name: bool(STUDIES[name].curves))
         return self._live(study).states(_listed(texts))
 
     def compute_curves(self, prompts: Texts) -> pd.DataFrame:
         """As `curves`, for the first token that the model generates after each prompt."""
-        if lens := self.settings.models[self.model("recall")].lens_folder:
-            self._file(f"models/{self.model('recall')}/{lens}/params.pt")
-        answers, curves = self._live("recall").answer(_listed(prompts))
+        study = self.study_with("curves").name
+        if lens := self.settings.models[self.model(study)].lens_folder:
+            self._file(f"models/{self.model(study)}/{lens}/params.pt")
+        answers, curves = self._live(study).answer(_listed(prompts))
         table = curves.by_layer(curves.index.to_frame(index=False))
         return table.join(answers[["prompt", "answer", "token_text"]], on="row")
 
     def detect(self, prompts: Texts) -> pd.DataFrame:
         """`prompt`, `answer`, the `token` that was scored and `p_hallucination`. That is
         calibrated on prompts like the run's queries, and on no others."""
-        texts, detector = _listed(prompts), self._detector
-        answers, curves = self._live("recall").answer(texts)
-        features = self._live("recall").features(answers, curves)
-        shown = answers[["prompt", "answer", "token_text"]].rename(columns={"token_text": "token"})
-        silent = shown["answer"].str.strip() == ""  # and so names no right answer
-        return shown.assign(p_hallucination=np.where(silent, 1, detector.probability(features)))
+        texts, study = _listed(prompts), self.study_with("detector")
+        return study.detect(self._detector, self._live(study.name), texts)
 
     @cached_property
     def _detector(self) -> Detector:
-        from answerlens.recall.detection.detector import Detector
+        from answerlens.detection.detector import Detector
 
-        about = self._file(f"recall/{self.model('recall')}/detector/about.json")
-        self._file(f"recall/{self.model('recall')}/detector/trees.txt")
+        study = self.study_with("detector")
+        about = self._result(study.name, f"{study.detector}/about.json")
+        self._result(study.name, f"{study.detector}/trees.txt")
         detector = Detector.load(about.parent)
-        self._live("recall").present_to(detector)
+        detector.require_model(self._live(study.name))
         return detector
 
     def _live(self, study: str) -> LiveModel:
         name = self.model(study)
         if study not in self._loaded:
-            from answerlens.api.live import LiveModel
+            from answerlens.framework.live import LiveModel
 
             folder = self._file(f"models/{name}/checkpoint.json").parent
-            live = LiveModel(self.settings, name, study, folder)
+            live = LiveModel(self._studies[study], name, folder)
             if live.checkpoint.revision == "local":
                 weights = model_files(Path(live.checkpoint.folder))
                 Provenance(self.folder).require_weights(name, weights)
             self._loaded[study] = live
         return self._loaded[study]
+
+    def _study(self, name: str) -> Study:
+        if name not in self._studies:
+            raise InputError(f"{self.folder}: this run has no study '{name}'.")
+        return self._studies[name]
+
+    def _result(self, study: str, path: str) -> Path:
+        """A file that a study declares. Only one with `{model}` in its path needs a model."""
+        return self._file(
+            f"{study}/{path.format(model=self.model(study)) if '{' in path else path}"
+        )
 
     def _file(self, path: str) -> Path:
         if not (self.folder / path).is_file():
@@ -143,7 +155,7 @@ class Run:
 
 
 def _listed(texts: Texts) -> list[str]:
-    """Without white space at their ends, which would become a token."""
+    """The texts as a list, without white space at their ends, which would become a token."""
     listed = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else list(texts)
     if not listed:
         raise InputError("There is no text.")
@@ -156,7 +168,7 @@ def _listed(texts: Texts) -> list[str]:
 
 
 def _of_rows(table: pd.DataFrame, rows: ArrayLike | None) -> pd.DataFrame:
-    """`rows` are numbers, or a truth value for each row of the answers."""
+    """A table's lines of these `rows`: numbers, or a truth value for each row of the answers."""
     if rows is None:
         return table
     wanted = np.atleast_1d(rows)

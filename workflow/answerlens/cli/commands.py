@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from answerlens import __version__
-from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
-from answerlens.io.files import read_yaml
+from answerlens.io.files import FIGURE_FORMATS, read_yaml
 from answerlens.io.shipped import ROOT
-from answerlens.report.catalogue import FIGURES, FORMATS
+from answerlens.studies import STUDIES, load_settings
 
 SHIPPED = {"paper": "config.yaml", "small": "small.yaml", "demo": "demo.yaml"}
 CONFIG = f"a YAML file, or one of: {', '.join(SHIPPED)}"
@@ -48,9 +47,9 @@ def _parser() -> argparse.ArgumentParser:
     plot = add("plot", help="redraw figures from their tables")
     plot.add_argument("run", type=Path, help=RUN)
     plot.add_argument("figure", nargs="?", help="such as fig5 or fig5_mean_curves; default: all")
-    plot.add_argument("--study", choices=FIGURES, help="default: both")
+    plot.add_argument("--study", choices=STUDIES, help="default: all")
     plot.add_argument("--model", help="a model's name, or compare; default: all")
-    plot.add_argument("--format", choices=FORMATS, default="png")
+    plot.add_argument("--format", choices=FIGURE_FORMATS, default="png")
     plot.add_argument("--width", type=float, default=7.0, help="in inches; default: 7")
     plot.add_argument("--out", type=Path, help="a folder; default: replace the run's own files")
 
@@ -109,7 +108,7 @@ def _lines(given: argparse.Namespace) -> Iterable[str]:
         path = _config(given.config)
         return describe_run(load_settings(read_yaml(path), str(path)), given.cluster)
     if given.command == "plot":
-        from answerlens.report.plotting import redraw
+        from answerlens.cli.plot import redraw
 
         return redraw(
             given.run, given.figure, given.study, given.model, given.format, given.width, given.out

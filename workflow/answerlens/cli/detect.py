@@ -8,11 +8,10 @@ import pandas as pd
 
 from answerlens.api.runs import open_run
 from answerlens.errors import InputError
-from answerlens.io.files import TABLE_SUFFIXES, read_text, tidy
+from answerlens.io.files import FIGURE_FORMATS, TABLE_SUFFIXES, read_text, tidy
 from answerlens.machine.heap import keep_freed_memory
 from answerlens.readers.reading import read_records
 from answerlens.readers.records import Record, Text
-from answerlens.report.catalogue import FORMATS
 
 MOST_PLOTTED = 20
 
@@ -33,7 +32,7 @@ def detect_lines(
 ) -> Iterator[str]:
     if not prompts:
         raise InputError("There is no prompt. Give some as arguments, or a file with --file.")
-    if plot and (plot.suffix[1:] not in FORMATS or len(prompts) > MOST_PLOTTED):
+    if plot and (plot.suffix[1:] not in FIGURE_FORMATS or len(prompts) > MOST_PLOTTED):
         raise InputError(
             f"--plot takes up to {MOST_PLOTTED} prompts, and a .png, .pdf or .svg file."
         )
@@ -45,14 +44,11 @@ def detect_lines(
     else:
         yield from _aligned(found)
     if plot:
+        from answerlens.detection.figures import prompt_curves
         from answerlens.report.plotting import draw
 
-        draw(
-            "recall",
-            "prompt_curves",
-            run.compute_curves(prompts).assign(model=run.model("recall")),
-            plot,
-        )
+        model = run.model(run.study_with("curves").name)
+        draw(prompt_curves, run.compute_curves(prompts).assign(model=model), plot)
 
 
 def _aligned(found: pd.DataFrame) -> Iterator[str]:

@@ -5,20 +5,32 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import solve
 
-from answerlens.detection.protocols import Split
-
+PROBE_DEPTH = 0.75
 PENALTY = 2  # times the width
 ROWS_AT_ONCE = 4096
 
 
-def probe_scores(states: np.ndarray, wrong: np.ndarray, folds: Sequence[Split]) -> np.ndarray:
-    """Of each fold's tested queries in turn. Its training set is all the others, so their sums are
-    the whole set's less the fold's own, and no fold multiplies them out again."""
+def probe_point(points: int) -> int:
+    """Which of a model's points in the residual stream a probe reads."""
+    return 2 * round(PROBE_DEPTH * (points // 2))
+
+
+def unit_scale(states: np.ndarray) -> np.ndarray:
+    """The states with a root mean square of 1, which float16 can hold."""
+    states = states.astype(np.float32)
+    return (states / np.sqrt(np.square(states).mean(-1, keepdims=True))).astype(np.float16)
+
+
+def probe_scores(
+    states: np.ndarray, wrong: np.ndarray, folds: Sequence[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
+    """The scores of each fold's tested rows in turn. A fold trains on all other rows, so their sums
+    are the whole set's less the fold's own, and no fold multiplies them out again."""
     width = states.shape[1]
     centre = states[:ROWS_AT_ONCE].mean(0, dtype=np.float32)  # keeps float32 sums exact enough
 
     def sums(rows: np.ndarray) -> np.ndarray:
-        """Of products among the state's coordinates, the label and 1."""
+        """The sums of products among the state's coordinates, the label and 1."""
         total = np.zeros((width + 2, width + 2), np.float32)
         for part in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
             columns = [states[part] - centre, 2 * wrong[part, None] - 1, np.ones((len(part), 1))]

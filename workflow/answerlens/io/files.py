@@ -18,6 +18,7 @@ MOST_BYTES = 10**9  # of a file that a user supplies
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *WORKBOOK_SUFFIXES, *JSON_SUFFIXES)
+FIGURE_FORMATS = ("png", "pdf", "svg")
 _FALSE_SPACE = re.compile(r"^ *(-|[^\s#\"':][^\n\"':]*:)?[\t\xa0]", re.M)
 
 

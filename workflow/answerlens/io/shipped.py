@@ -1,6 +1,10 @@
 """Where the Snakefile and its resources are: in a checkout, or inside an installed wheel."""
 
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+from answerlens.io.files import read_yaml
 
 _PACKAGE = Path(__file__).parents[1]
 ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
@@ -8,3 +12,9 @@ RESOURCES = ROOT / "resources"
 SAMPLE_QUESTIONS = RESOURCES / "sample/questions.jsonl"
 SAMPLE_REPLIES = RESOURCES / "sample/replies.jsonl"
 SAMPLE_FACTS = RESOURCES / "sample/facts.json"
+
+
+@cache
+def declarations() -> dict[str, Any]:
+    """Each study's `study.yaml`, by the study's name."""
+    return {path.parent.name: read_yaml(path) for path in _PACKAGE.glob("*/study.yaml")}

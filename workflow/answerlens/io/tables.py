@@ -9,17 +9,12 @@ import pandas as pd
 
 from answerlens.errors import TooLittleData
 from answerlens.io.files import writing
+from answerlens.io.shipped import declarations
 
 # These are never read as numbers or as missing: a subject may be "1984" or "None".
 TEXT_COLUMNS = frozenset(
-    {
-        *("model", "note", "passage", "question", "passage_text", "question_text", "answer"),
-        *("text", "text_without_passage", "fact", "relation", "relation_name", "subject", "object"),
-        *("objects", "template", "prompt", "generation", "tokens", "first_text", "named", "reason"),
-        *("token_text", "omitted", "bin", "category", "group", "rule", "setting"),
-        *("published", "ours", "control", "file", "paper_named", "lens"),
-    }
-)
+    ("model", "note", "file", "reason", "rule", "setting", "published", "ours", "control", "lens")
+).union(*(study.get("text_columns", ()) for study in declarations().values()))
 
 # A spreadsheet runs a cell that starts like a formula, but shows it as text after a quote mark.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -62,7 +57,7 @@ def read_table(path: str | Path) -> pd.DataFrame:
 
 
 def join_tables(paths: Iterable[str | Path]) -> pd.DataFrame:
-    """One under another. Whole numbers stay whole beside a row that has only a note."""
+    """The files' tables, one under another. Whole numbers stay whole beside a row of notes."""
     return pd.concat([read_table(path).convert_dtypes() for path in paths], ignore_index=True)
 
 
@@ -75,7 +70,7 @@ def or_note(analysis: Callable[..., pd.DataFrame], *arguments: Any) -> pd.DataFr
 
 
 def labelled(table: pd.DataFrame, **labels: Any) -> pd.DataFrame:
-    """With constant columns in front."""
+    """The table with a constant column for each label, in front."""
     return table.assign(**labels)[[*labels, *table.columns]]
 
 

@@ -85,10 +85,7 @@ class Compute:
         from answerlens.planning.preflight import Job, Preflight
 
         workflow, planned = self.workflow, list(self.workflow.dag.needrun_jobs())
-        jobs = [
-            Job(job.rule.name, job.wildcards.get("model", ""), job.resources.get("device", "cpu"))
-            for job in planned
-        ]
+        jobs = [Job.of(job, self.settings.folder) for job in planned]
         on_slurm, plugin = workflow.executor_plugin.name == "slurm", workflow.executor_settings
 
         def try_slurm(sizes: Mapping[str, sizing.Size]) -> Iterable[str]:
@@ -103,7 +100,9 @@ class Compute:
 
         conda = bool(workflow.deployment_settings.deployment_method)
         with explained():
-            Preflight(self.settings, jobs, self.on_cluster, conda, try_cluster=try_slurm).insist()
+            Preflight(
+                self.settings, jobs, self.on_cluster, conda, try_cluster=try_slurm
+            ).raise_problems()
         if on_slurm:
             credentials.keep_from_cluster(key_variables)
             slurm.keep_watch(workflow.scheduler._executor.run_uuid, plugin)

@@ -1,6 +1,5 @@
 """Finding all that is missing for the jobs that will run, before anything is spent on them."""
 
-import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -9,38 +8,45 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from answerlens.config.settings import CONTACT_VARIABLE, Settings
+from answerlens.config.settings import Settings
 from answerlens.errors import InputError
 from answerlens.io.credentials import mask_logs
 from answerlens.io.files import read_json
 from answerlens.io.progress import log
-from answerlens.io.validation import unknown
 from answerlens.machine.cards import visible_cards
 from answerlens.planning import sizing, slurm
 from answerlens.planning.sizing import Size
+from answerlens.studies import studies_in
 
 if TYPE_CHECKING:
-    from answerlens.planning.survey import Survey
+    from answerlens.framework.survey import Survey
 
-STATES = {"dump_states": "subspaces", "generate_answers": "recall"}
-LOADING = (*STATES, "save_head", "train_lens", "score_lens", "ablate_modules", "complete_states")
-TRACING = ("trace_curves", "trace_modules")
-FETCHING = ("fetch_model", "fetch_lens", "augment_answers", "measure_popularity")
-CHECKED = (*LOADING, *TRACING, *FETCHING)
 MOST_PARAMETERS_ON_A_CPU = 3e9
 SHORTEST_MODEL_JOB = 20  # minutes for a 7B model
 DEMO = "On a laptop, or with no keys, start with `make demo` or `answerlens demo`."
 
 
 class Job(NamedTuple):
+    """What the check reads off one of Snakemake's jobs."""
+
     rule: str
     model: str = ""
-    device: str = "auto"
+    device: str = ""  # for a job that computes with a model, or with its head alone
+    loads: bool = False  # the whole model
+    states: str = ""  # the study of which it writes a shard of states
+
+    @classmethod
+    def of(cls, job: Any, run: Path) -> Job:
+        shards = [path for path in map(Path, job.output) if path.match("states/[0-9]*.h5")]
+        states = shards[0].relative_to(run).parts[0] if shards else ""
+        model, device = job.wildcards.get("model", ""), job.resources.get("device", "")
+        return cls(job.rule.name, model, device, hasattr(job.rule.params, "model"), states)
 
 
 class Preflight:
     """Lists `problems`, each with its fix, and the bytes of `disk` that each folder will take.
 
+    `jobs` are those that Snakemake plans. None checks all that the settings call for.
     `try_cluster` gets the models' sizes, and says what the cluster has against the jobs. Without
     it, one job of each kind is tried as the Slurm profile would submit it.
     """
@@ -48,10 +54,10 @@ class Preflight:
     def __init__(
         self,
         settings: Settings,
-        jobs: Sequence[Job],
+        jobs: Sequence[Job] | None,
         cluster: bool,
         conda: bool,
-        survey: Survey | None = None,
+        surveys: Sequence[Survey] = (),
         try_cluster: Callable[[Mapping[str, Size]], Iterable[str]] | None = None,
     ) -> None:
         self.settings, self.jobs, self.cluster, self.conda = settings, jobs, cluster, conda
@@ -59,39 +65,41 @@ class Preflight:
         self.problems: list[str] = []
         self.disk: Counter[Path] = Counter()
         self.sizes: dict[str, Size] = {}
+        studies = studies_in(settings).values()
+        checked = {"fetch_model", "fetch_lens"}.union(*(study.checked_rules for study in studies))
         # Tables and figures need nothing, and should not wait for the imports.
-        if any(job.rule in CHECKED for job in jobs):
-            self._needs(survey)
+        if jobs is None or any(job.device or job.rule in checked for job in jobs):
+            self._needs(surveys or [study.survey() for study in studies])
         if cluster:
             self.problems += (try_cluster or self._try_profile)(self.sizes)
 
-    def _needs(self, survey: Survey | None) -> None:
-        from answerlens.planning.survey import Survey
+    def _planned(self, **wanted: object) -> bool:
+        """Whether such a job will run, if the settings call for one."""
+        return self.jobs is None or any(
+            wanted.items() <= job._asdict().items() for job in self.jobs
+        )
 
-        settings, jobs, rules = self.settings, self.jobs, {job.rule for job in self.jobs}
-        self.survey = survey or Survey(settings)
-        if "augment_answers" in rules:
-            with self._noting("Or go on without rewrites: remove `subspaces.augment`."):
-                self._rewriter()
-        if "measure_popularity" in rules:
-            self._contact()
-            with self._noting(""):
-                self._language()
-        with self._noting(""):
-            self._examples()
-        for model in dict.fromkeys(job.model for job in jobs if job.rule in CHECKED and job.model):
-            own = [job for job in jobs if job.model == model]
+    def _needs(self, surveys: Sequence[Survey]) -> None:
+        for need in (need for survey in surveys for need in survey.needs()):
+            if not need.rule or self._planned(rule=need.rule):
+                with self._noting(need.otherwise):
+                    need.check()
+        for model, own in self.settings.models.items():
+            users = [survey for survey in surveys if model in survey.study.models]
             without = f"Or go on without it: remove `{model}` from the models."
-            with self._noting(without if len(settings.models) > 1 else ""):
-                self._model(model, own)
-            if any(job.rule == "fetch_lens" for job in own):
+            if users or self.jobs:
+                with self._noting(without if len(self.settings.models) > 1 else ""):
+                    self._model(model, users)
+            traced = self.jobs or any(survey.study.curves for survey in users)
+            fetched = traced and own.tuned_lens not in (None, "train")
+            if fetched and self._planned(rule="fetch_lens", model=model):
                 with self._noting(f"Or set `models.{model}.tuned_lens: train`."):
                     self._lens(model)
         with self._noting(""):
             self._devices()
         self._space()
 
-    def insist(self) -> None:
+    def raise_problems(self) -> None:
         if self.problems:
             listed = "".join(f"\n- {problem}" for problem in dict.fromkeys(self.problems))
             raise InputError(f"Nothing was started, as this is missing:{listed}\n{DEMO}")
@@ -103,73 +111,28 @@ class Preflight:
         except InputError as error:
             self.problems.append(f"{error} {otherwise}".strip())
 
-    def _rewriter(self) -> None:
-        from answerlens.subspaces.data.augmentation import rewriter_of
-        from answerlens.subspaces.data.rewriter import check_rewriter
-
-        assert self.settings.subspaces and self.settings.subspaces.augment
-        rewriter, replies = rewriter_of(self.settings.subspaces.augment)
-        try:
-            requests = self.survey.requests()
-        except InputError:
-            return  # the job that reads the faulty file says so, in seconds
-        # Before the data is there, a shared file of replies may well be whole.
-        needed = not replies.exists() if requests is None else requests > 0
-        if needed and self.settings.subspaces.augment.replies != "sample":
-            check_rewriter(rewriter)
-
-    def _contact(self) -> None:
-        assert self.settings.recall
-        wanted = self.settings.recall.popularity.source == "wikipedia"
-        if wanted and not os.environ.get(CONTACT_VARIABLE, "").strip():
-            self.problems.append(
-                f"Wikimedia asks who fetches page views: export {CONTACT_VARIABLE} with your "
-                "e-mail address. Or go on without them: set `recall.popularity.source: proxy`."
-            )
-
-    def _language(self) -> None:
-        from answerlens.recall.data.popularity import by_word_frequency
-
-        if self.settings.recall and self.settings.recall.popularity.source == "proxy":
-            by_word_frequency(
-                ["a"], self.settings.recall.popularity.language or self.settings.language
-            )
-
-    def _examples(self) -> None:
-        """They are first used after the model jobs."""
-        subspaces, recall = self.settings.subspaces, self.settings.recall
-        if subspaces and subspaces.example and (sieve := self.survey.questions):
-            ids = sieve.answers["question"].unique().tolist()
-            if subspaces.example not in ids:
-                raise InputError(f"subspaces.example: {unknown('id', subspaces.example, ids)}")
-        for key, subject in recall.examples if recall else ():
-            if subject and self.survey.queries:
-                subjects = self.survey.queries[0]["subject"].unique().tolist()
-                if subject not in subjects:
-                    raise InputError(
-                        f"recall.examples.{key}: {unknown('subject', subject, subjects)}"
-                    )
-
     def _lens(self, model: str) -> None:
         from answerlens.hub.lenses import check_lens
 
         check_lens(str(self.settings.models[model].tuned_lens), self.settings.model_cache)
 
-    def _model(self, model: str, jobs: Sequence[Job]) -> None:
+    def _model(self, model: str, surveys: Sequence[Survey]) -> None:
         from answerlens.engine.quantized import require_library
 
-        loading = [job for job in jobs if job.rule in LOADING]
-        fetching = any(job.rule == "fetch_model" for job in jobs)
+        loading = self._planned(model=model, loads=True)
+        fetching = self._planned(model=model, rule="fetch_model")
         if not (loading or fetching):
             return
         config = self._config(model, fetching)
         size, dtype = Size.of(config), self.settings.models[model].dtype
         self.sizes[model] = size
-        for job in loading:
-            if job.rule in STATES:
+        for survey in surveys:
+            study = survey.study
+            shards = sum((job.model, job.states) == (model, study.name) for job in self.jobs or ())
+            if passes := survey.passes() if self.jobs is None else shards / study.own.shards:
                 with self._noting(""):
-                    states = self.survey.shard_bytes(STATES[job.rule], size, dtype)
-                    self.disk[self.settings.folder] += states
+                    each = size.state_bytes(2 if dtype == "float16" else 4)
+                    self.disk[self.settings.folder] += int(passes * survey.states() * each)
         if loading and not self.conda:
             require_library(config)
 
@@ -184,8 +147,11 @@ class Preflight:
         return read_json(Path(hub.restore(checkpoint).folder, "config.json"))
 
     def _devices(self) -> None:
-        jobs = [job for job in self.jobs if job.rule in LOADING + TRACING and job.device != "cpu"]
-        if not jobs or self.conda:
+        devices = {job.model: job.device for job in self.jobs or () if job.device}
+        if self.jobs is None:
+            devices = dict.fromkeys(self.settings.models, self.settings.device)
+        devices = {model: device for model, device in devices.items() if device != "cpu"}
+        if not devices or self.conda:
             return
         if self.cluster:
             if version("torch").endswith("+cpu"):
@@ -194,9 +160,9 @@ class Preflight:
                     "(docs/cluster.md). Or go on without GPUs: set `device: cpu`."
                 )
             return
-        loaded = {job.model: self.sizes[job.model] for job in jobs if job.model in self.sizes}
+        loaded = {model: size for model, size in self.sizes.items() if model in devices}
         large = any(size.parameters > MOST_PARAMETERS_ON_A_CPU for size in loaded.values())
-        wanted, cards = {job.device for job in jobs}, visible_cards()
+        wanted, cards = set(devices.values()), visible_cards()
         if wanted == {"auto"} and not (large or cards):
             return  # any device will do, and torch takes seconds to import
         from answerlens.engine.devices import choose_device
@@ -243,19 +209,3 @@ class Preflight:
                     f"{free / 1e9:.1f} GB free. Point `results` and `model_cache` at a scratch "
                     "disk. Or use fewer models, or a `limit`."
                 )
-
-
-def every_job(settings: Settings) -> list[Job]:
-    """Of the checked rules, those of a whole run from nothing."""
-    jobs = [Job("measure_popularity")] if settings.recall else []
-    if settings.subspaces and settings.subspaces.augment:
-        jobs.append(Job("augment_answers"))
-    for rule, study in STATES.items():
-        for model in settings.models_of(study):
-            own = getattr(settings, study)
-            passes = 1 + len(set(getattr(own, "controls", ())) - {"wording"})
-            jobs += [Job(rule, model, settings.device)] * own.shards * passes
-            jobs.append(Job("fetch_model", model))
-            if study == "recall" and settings.models[model].tuned_lens not in (None, "train"):
-                jobs.append(Job("fetch_lens", model))
-    return jobs

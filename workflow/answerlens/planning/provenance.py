@@ -13,8 +13,8 @@ from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint
 from answerlens.io.files import writing
 from answerlens.planning.contents import Contents
+from answerlens.studies import STUDIES
 
-STUDIES = ("subspaces", "recall")
 CHANGE_NO_RESULT = ("run", "results", "downloads", "model_cache", "keep_states", "batch_tokens")
 # Users may correct a table or redraw a figure. Any other result that has changed is broken.
 EDITABLE = (".tsv", ".tex", ".html", ".png", ".pdf", ".svg")

@@ -241,7 +241,7 @@ class RecordedDAG(DAG):
         for path in outputs:
             self.provenance.note(path, recipe, self.stamps)
         self.provenance.save()
-        foreseen = {self.forecast.queries, self.forecast.texts}.intersection(outputs)
+        foreseen = self.forecast.tables.keys() & outputs
         return bool(foreseen or set(old).intersection(map(self.provenance.digest_made, outputs)))
 
     def _confirm_current(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from answerlens.config.settings import Settings, read_settings
+from answerlens.config.settings import Settings
 from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint, fetch_model, model_files
 from answerlens.io.files import read_text
@@ -18,6 +18,8 @@ from answerlens.io.shards import shard_of
 from answerlens.io.states import reading_states
 from answerlens.io.tables import read_table
 from answerlens.io.vocabulary import Vocabulary
+from answerlens.recall.study import Recall
+from answerlens.studies import read_settings
 
 MOST_BYTES_TO_TRY = 8 * 10**9  # of weights, as they are loaded on the submitting host
 ROWS_TO_TRY = 8
@@ -122,7 +124,7 @@ class OldRun:
             follows_texts = self._generations_fit(model, results)
         else:
             results = [*own.glob("states/*.h5"), *own.glob("cosines.h5")]
-            shards = getattr(self.then and self.then.subspaces, "shards", len(results) - 1)
+            shards = getattr(getattr(self.then, study, None), "shards", len(results) - 1)
             texts = _time(self.folder / "subspaces/answers.tsv")
             follows_texts = shards == count and all(texts <= _time(path) for path in results)
         if not (results and follows_texts and self._same_source(model)):
@@ -139,7 +141,7 @@ class OldRun:
             if list(shard["row"]) != list(shard_of(queries, "fact", number, len(paths)).index):
                 return False
         made = pd.concat(shards, ignore_index=True)["tokens"]
-        steps, ends = self.now.answer_tokens(model), self._vocabulary(model).ends
+        steps, ends = Recall(self.now).answer_tokens(model), self._vocabulary(model).ends
         for tokens in made.str.split():
             if len(tokens) > steps or (len(tokens) < steps and int(tokens[-1]) not in ends):
                 return False

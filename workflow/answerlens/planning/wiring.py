@@ -11,14 +11,12 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import temp
 from snakemake.logging import logger
 
-from answerlens.config import inputs
-from answerlens.config.settings import load_settings
 from answerlens.errors import InputError
 from answerlens.io import credentials
 from answerlens.io.files import read_text
 from answerlens.io.shipped import ROOT
 from answerlens.planning.reruns import plan_by_provenance
-from answerlens.report import catalogue
+from answerlens.studies import load_settings, require_own_files, studies_in
 
 
 @contextmanager
@@ -42,9 +40,10 @@ class Wiring:
         files = ", ".join(map(str, workflow.overwrite_configfiles or ["config/config.yaml"]))
         with explained():
             self.settings = load_settings(config, files)
-            inputs.require_own_files(self.settings)
+            require_own_files(self.settings)
         config.clear()  # an address may hold a password, and Snakemake copies this into every job
         self.workflow, self.folder, self.started = workflow, self.settings.folder, time.time()
+        self.studies = studies_in(self.settings)
         self.key_variables = list(credentials.KEY_VARIABLES)
         self._addresses: dict[str, Sequence[str | None]] = {}
         plan_by_provenance(workflow, self.settings)
@@ -76,17 +75,19 @@ class Wiring:
                 environment = "models" if "device" in rule.resources else "tables"
                 rule.conda_env = str(ROOT / f"envs/{environment}.yaml")
 
-    def results(self, study: str) -> list[Path]:
-        """All that a study makes, which is nothing if it does not run."""
-        return [self.folder / path for path in catalogue.results_of(self.settings, study)]
+    def add_method_versions(self) -> None:
+        """Gives each rule that a study's `methods` names the param `method`."""
+        versions = {rule: n for each in self.studies.values() for rule, n in each.methods.items()}
+        for rule in filter(lambda rule: rule.name in versions, self.workflow.rules):
+            rule.set_params(method=versions[rule.name])
 
     def study_target(self, study: str) -> Callable[[Any], list[Path]]:
         """The input of the rule that bears a study's name."""
 
         def results(_wildcards: Any) -> list[Path]:
-            if not self.settings.models_of(study):
+            if study not in self.studies:
                 raise WorkflowError(f"The configuration has no `{study}` section.")
-            return self.results(study)
+            return self.studies[study].results()
 
         return results
 
@@ -96,7 +97,7 @@ class Wiring:
 
     def shards(self, study: str, pattern: str) -> list[Path]:
         """A path inside a study's folder, once for each value of its `{shard}`."""
-        numbers = map(str, range(getattr(self.settings, study).shards))
+        numbers = map(str, range(self.studies[study].own.shards))
         return [self.folder / study / pattern.replace("{shard}", number) for number in numbers]
 
     def lens_files(self, wildcards: Any) -> list[Path]:

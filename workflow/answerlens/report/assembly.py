@@ -1,6 +1,5 @@
 """From a run's tables and figures to its verdicts, LaTeX tables and page."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -9,32 +8,27 @@ from answerlens import __version__
 from answerlens.config.settings import Settings
 from answerlens.io.hdf5 import open_hdf5
 from answerlens.io.tables import read_table, write_table
-from answerlens.report import catalogue
 from answerlens.report.layout import write_latex
-from answerlens.report.page import write_page
-from answerlens.report.verdicts import verdict_table
+from answerlens.report.page import section, write_page
+from answerlens.report.verdicts import verdict_rows
+from answerlens.studies import studies_in
 
 
-def write_report(settings: Settings, measured: Iterable[str | Path]) -> None:
-    """`measured` are HDF5 files of each model, which record what made them."""
-    folder = settings.folder
-    tables = {
-        study: {name: read_table(folder / study / f"tables/{name}.tsv") for name in names}
-        for study in catalogue.TABLES
-        if (names := catalogue.tables_of(settings, study))
-    }
-    for study, own in tables.items():
-        for name in catalogue.LATEX[study]:
-            caption = catalogue.CAPTIONS[study][name]
-            write_latex(own[name], name, caption, folder / study / f"tables/{name}.tex")
-    verdicts = verdict_table(settings, tables)
-    write_table(verdicts, folder / "verdicts.tsv")
-    write_page(settings, tables, verdicts, _versions(measured), folder / "report.html")
+def write_report(settings: Settings) -> None:
+    verdicts, sections, versions = [], [], []
+    for study in studies_in(settings).values():
+        tables = {name: read_table(path) for name, path in study.tables().items()}
+        for name, path in study.latex_tables().items():
+            write_latex(tables[name], study.declared.tables[name], path)
+        verdicts += (own := verdict_rows(study, tables))
+        sections.append(section(study, tables, own))
+        versions += [_versions(path) for path in study.of_each_model(study.measured)]
+    write_table(pd.DataFrame(verdicts), settings.folder / "verdicts.tsv")
+    write_page(settings, sections, pd.DataFrame(versions).drop_duplicates())
 
 
-def _versions(measured: Iterable[str | Path]) -> pd.DataFrame:
-    rows = []
-    for path in measured:
-        with open_hdf5(path) as file:
-            rows.append({"name": Path(path).parent.name, **file.attrs, "answerlens": __version__})
-    return pd.DataFrame(rows).drop(columns=["format_version", "weights"]).drop_duplicates()
+def _versions(measured: Path) -> dict[str, str]:
+    """What made one of a model's HDF5 files."""
+    with open_hdf5(measured) as file:
+        made = {key: v for key, v in file.attrs.items() if key not in ("format_version", "weights")}
+    return {"name": measured.parent.name, **made, "answerlens": __version__}

@@ -4,18 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from answerlens.framework.declared import Table
+from answerlens.framework.evidence import formatted
 from answerlens.io.files import writing
 from answerlens.io.tables import TEXT_COLUMNS
-from answerlens.report.evidence import shown
 
-HEADLINE_COLUMNS = {
-    "table5_similarity": "variant true_own cross false_own shuffled_true_own shuffled_cross "
-    "shuffled_false_own questions",
-    "table6_tests": "variant group test p gap effect_size permutation_p",
-    "controls": "condition rate lead questions",
-    "table2_ranks": "queries kind top1 top5 pairs relations",
-    "table3_detection": "protocol queries detector features accuracy auroc wrong_share tested",
-}
 LATEX_ESCAPES = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -23,12 +16,12 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
-def display(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Every cell as text. Rows that hold only a note are left out."""
+def display(table: pd.DataFrame, declared: Table) -> pd.DataFrame:
+    """A table with every cell as text, and without the rows that hold only a note."""
     if "note" in table:
         numbers = table.select_dtypes("number")
         table = table[(table["note"] == "") | numbers.notna().any(axis=1)].drop(columns="note")
-    columns = ["model", *HEADLINE_COLUMNS[name].split()] if name in HEADLINE_COLUMNS else table
+    columns = ["model", *declared.headline] if declared.headline else table
     rows = table.to_dict("records")
     return pd.DataFrame(
         {
@@ -52,27 +45,17 @@ def _layout(column: pd.Series) -> str:
 def _cell(row: dict, column: str, layout: str) -> str:
     if pd.isna(row[column]):
         return ""
-    return shown(row, column, layout) if layout else str(row[column])
+    return formatted(row, column, layout) if layout else str(row[column])
 
 
-def write_latex(table: pd.DataFrame, name: str, caption: str, path: str | Path) -> None:
-    """For the booktabs package."""
-    cells = display(table, name)
+def write_latex(table: pd.DataFrame, declared: Table, path: Path) -> None:
+    """Writes a table for the booktabs package, with its caption less the first sentence."""
 
-    def line(parts: pd.Index | pd.Series) -> str:
-        return " & ".join(part.translate(LATEX_ESCAPES) for part in parts) + r" \\"
+    def escaped(text: str) -> str:
+        return text.translate(LATEX_ESCAPES)  # pandas escapes no caption, minus sign or <
 
-    lines = [
-        r"\begin{table}\centering\small",
-        r"\caption{" + caption.split(". ", 1)[1].translate(LATEX_ESCAPES) + "}",
-        r"\begin{tabular}{" + "l" * cells.shape[1] + "}",
-        r"\toprule",
-        line(cells.columns),
-        r"\midrule",
-        *(line(row) for _, row in cells.iterrows()),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
+    cells = display(table, declared).map(escaped).rename(columns=escaped).style.hide()
+    cells.set_table_styles([{"selector": "small", "props": ":;"}])
+    caption = escaped(declared.caption.split(". ", 1)[-1])
     with writing(path) as partial:
-        partial.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        cells.to_latex(partial, caption=caption, hrules=True, position_float="centering")

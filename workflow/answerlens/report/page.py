@@ -10,29 +10,16 @@ import jinja2
 import pandas as pd
 
 from answerlens.config.settings import Settings
+from answerlens.framework.study import Study
 from answerlens.io.files import writing
 from answerlens.io.shipped import ROOT
 from answerlens.io.tables import read_table
-from answerlens.report import catalogue, omissions
-from answerlens.report.layout import HEADLINE_COLUMNS, display
-from answerlens.report.published import DATA, SOURCES
-from answerlens.report.verdicts import CLAIMS, FAILS, HOLDS, PAPER_ONLY
-
-PAPERS = {
-    "subspaces": "Goloviznina and Kotelnikov (2024), arXiv:2406.02060",
-    "recall": "Jiang et al. (2024), arXiv:2403.20009",
-}
-UNSHOWN = ("controls_by_layer", "left_out")  # a figure shows one, and the other is only counted
+from answerlens.report import omissions
+from answerlens.report.layout import display
+from answerlens.report.verdicts import FAILS, HOLDS, PAPER_ONLY
 
 
-def write_page(
-    settings: Settings,
-    tables: Mapping[str, Mapping[str, pd.DataFrame]],
-    verdicts: pd.DataFrame,
-    versions: pd.DataFrame,
-    path: str | Path,
-) -> None:
-    """`tables` holds each study's, by name."""
+def write_page(settings: Settings, sections: list[dict[str, Any]], versions: pd.DataFrame) -> None:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ROOT / "workflow/report"),
         autoescape=True,
@@ -40,23 +27,24 @@ def write_page(
     )
     page = templates.get_template("page.html").render(
         run=settings.run,
-        studies=[_study(settings, study, own, verdicts) for study, own in tables.items()],
+        studies=sections,
         versions=versions,
         colours={HOLDS: "holds", PAPER_ONLY: "only", FAILS: "not"},
         settings=json.dumps(settings.record(), indent=2, ensure_ascii=False),
     )
-    with writing(path) as partial:
+    with writing(settings.folder / "report.html") as partial:
         partial.write_text(page, encoding="utf-8")
 
 
-def scope(settings: Settings, study: str) -> str:
-    """How near the run is to the paper's."""
-    own, models = getattr(settings, study), settings.models_of(study)
-    others = [model for model in models if settings.models[model].source not in SOURCES[study]]
+def scope(study: Study) -> str:
+    """A sentence on how near the run is to the paper's, in a study that follows one."""
+    if not (published := study.published()):
+        return ""
+    sources = {study.settings.models[model].source for model in study.models}
     differences = {
-        "models that the paper did not use": bool(others),
-        "other data": own.data != [DATA[study]],
-        "a sample of the data": bool(own.limit),
+        "models that the paper did not use": sources - published.keys(),
+        "other data": study.own.data != [study.declared.paper_data],
+        "a sample of the data": getattr(study.own, "limit", None),
     }
     if found := [name for name, differs in differences.items() if differs]:
         return (
@@ -66,51 +54,45 @@ def scope(settings: Settings, study: str) -> str:
     return "This run has the paper's models and data set. Its settings stand at the end."
 
 
-def _study(
-    settings: Settings, study: str, tables: Mapping[str, pd.DataFrame], verdicts: pd.DataFrame
+def section(
+    study: Study, tables: Mapping[str, pd.DataFrame], verdicts: list[dict[str, str]]
 ) -> dict[str, Any]:
-    captions, folder = catalogue.CAPTIONS[study], settings.folder / study / "figures"
-    names = {"compare": catalogue.COMPARISONS[study]}
-    figures = {
-        whose: [folder / whose / name for name in names.get(whose, catalogue.FIGURES[study])]
-        for whose in ["compare", *settings.models_of(study)]
+    """All that the page's template shows of one study."""
+    declared, figures = study.declared, study.figures()
+    drawn = [(p.stem, read_table(p.with_suffix(".tsv"))) for own in figures.values() for p in own]
+    shown = {
+        name: (about.caption, display(tables[name], about), about.headline)
+        for name, about in declared.tables.items()
+        if name in tables and about.shown
     }
-    drawn = [(path.name, read_table(f"{path}.tsv")) for own in figures.values() for path in own]
-    shown = [name for name in captions if name in tables and name not in UNSHOWN]
     return {
-        "name": study,
-        "paper": PAPERS[study],
-        "scope": " ".join([scope(settings, study), *omissions.missing_pairs(tables)]),
-        "sources": {model: settings.models[model].source for model in settings.models_of(study)},
-        "data": [Path(name).name for name in getattr(settings, study).data],
+        "name": study.name,
+        "title": declared.title,
+        "terms": declared.terms,
+        "scope": " ".join([scope(study), *study.caveats(tables)]),
+        "sources": {model: study.settings.models[model].source for model in study.models},
+        "data": [Path(name).name for name in study.own.data],
         "claims": [
-            {
-                **about,
-                **{
-                    key: about[key].format(**about["margins"])
-                    for key in ("paper", "strict", "needs")
-                },
-                "rows": verdicts[verdicts["claim"] == name].to_dict("records"),
-            }
-            for name, about in CLAIMS[study].items()
+            {key: text.format(**about.margins) for key, text in about if key != "margins"}
+            | {"rows": [row for row in verdicts if row["claim"] == name]}
+            for name, about in declared.claims.items()
         ],
         "figures": {
-            whose: [(captions[path.name], _embedded(f"{path}.png")) for path in paths]
+            whose: [(declared.figure_captions[path.stem], _embedded(path)) for path in paths]
             for whose, paths in figures.items()
+            if paths
         },
-        "tables": [
-            (captions[name], display(tables[name], name), name in HEADLINE_COLUMNS)
-            for name in shown
-            if name != "selection"
-        ],
-        "selection": (captions["selection"], display(tables["selection"], "selection")),
+        "selection": shown.pop("selection", None),
+        "tables": list(shown.values()),
         "left_out": [
-            *omissions.unusable_rows(study, tables["left_out"]),
-            *omissions.counted_omissions(tables.values()),
+            *omissions.unusable_rows(
+                study.name, tables.get("left_out", pd.DataFrame({"file": []}))
+            ),
+            *omissions.counted_omissions(tables.values(), declared),
             *omissions.notes([*tables.items(), *drawn]),
         ],
     }
 
 
-def _embedded(path: str) -> str:
-    return "data:image/png;base64," + base64.b64encode(Path(path).read_bytes()).decode()
+def _embedded(path: Path) -> str:
+    return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()

@@ -5,18 +5,12 @@ from contextlib import suppress
 
 import pandas as pd
 
-from answerlens.config.settings import Settings
 from answerlens.errors import TooLittleData
-from answerlens.io.files import read_yaml
-from answerlens.io.shipped import ROOT
-from answerlens.recall.analysis import claims as recall_claims
-from answerlens.report.checks import Finding, Test
-from answerlens.report.evidence import Evidence
-from answerlens.report.published import SOURCES, published_evidence
-from answerlens.subspaces.analysis import claims as subspaces_claims
+from answerlens.framework.checks import Finding, Test
+from answerlens.framework.evidence import Evidence
+from answerlens.framework.study import Study
+from answerlens.studies import STUDIES
 
-CLAIMS = read_yaml(ROOT / "workflow/report/claims.yaml")
-TESTS = {"subspaces": vars(subspaces_claims), "recall": vars(recall_claims)}
 HOLDS, PAPER_ONLY = "holds", "holds only under the paper's protocol"
 FAILS, INCONCLUSIVE, TOO_LITTLE = "does not hold", "inconclusive", "too little data"
 # By the findings of the paper's test and of the strict one. Any other pair is inconclusive.
@@ -31,8 +25,9 @@ RULE = {
 
 
 def put_to_test(study: str, claim: str, evidence: Evidence, strict: bool) -> Test:
-    """Calls the claim's function with the margins that claims.yaml states."""
-    return TESTS[study][claim](evidence, strict, **CLAIMS[study][claim]["margins"])
+    """Calls the claim's function with the margins that its study declares."""
+    margins = STUDIES[study].declared.claims[claim].margins
+    return STUDIES[study].function("claims", claim)(evidence, strict, **margins)
 
 
 def judge(study: str, claim: str, evidence: Evidence) -> dict[str, str]:
@@ -63,35 +58,31 @@ def _decide(paper: Test, strict: Test) -> tuple[str, str]:
 
 
 def published_figures(study: str, claim: str, source: str) -> str:
-    """For this model where the paper has them, or else for the paper's main one."""
-    for name in [source] * (source in SOURCES[study]) + SOURCES[study][:1]:
+    """The paper's numbers on a claim: for this model if it has them, or else for its main one."""
+    published, where = STUDIES[study].published(), STUDIES[study].declared.claims[claim].where
+    for name in [source] * (source in published) + list(published)[:1]:
         with suppress(TooLittleData):
-            test = put_to_test(study, claim, published_evidence(study, name), strict=False)
+            test = put_to_test(study, claim, published[name], strict=False)
             return f"{test.figures} ({name.rpartition('/')[2]})"
-    return f"No number: read off {CLAIMS[study][claim]['where']}"
+    return where and f"No number: read off {where}"
 
 
-def verdict_table(
-    settings: Settings, tables: Mapping[str, Mapping[str, pd.DataFrame]]
-) -> pd.DataFrame:
-    """`tables` holds each study's, by name."""
-    rows = []
-    for study, own in tables.items():
-        evidence = {
-            model: Evidence(
-                {name: t[t["model"] == model] for name, t in own.items() if "model" in t}
-            )
-            for model in settings.models_of(study)
+def verdict_rows(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[dict[str, str]]:
+    """A study's rows of `verdicts.tsv`, from its tables by name."""
+    evidence = {
+        model: Evidence(
+            {name: t[t["model"] == model] for name, t in tables.items() if "model" in t}
+        )
+        for model in study.models
+    }
+    return [
+        {
+            "study": study.name,
+            "claim": claim,
+            "model": model,
+            "published": published_figures(study.name, claim, study.settings.models[model].source),
+            **judge(study.name, claim, evidence[model]),
         }
-        rows += [
-            {
-                "study": study,
-                "claim": claim,
-                "model": model,
-                "published": published_figures(study, claim, settings.models[model].source),
-                **judge(study, claim, evidence[model]),
-            }
-            for claim in CLAIMS[study]
-            for model in evidence
-        ]
-    return pd.DataFrame(rows)
+        for claim in study.declared.claims
+        for model in study.models
+    ]

@@ -1,12 +1,12 @@
-"""The second paper's claims. workflow/report/claims.yaml puts each function into words."""
+"""The second paper's claims. study.yaml puts each function into words."""
 
 from contextlib import suppress
 
 import pandas as pd
 
 from answerlens.errors import TooLittleData
-from answerlens.report.checks import Check, Finding, Test
-from answerlens.report.evidence import Evidence, shown
+from answerlens.framework.checks import Check, Finding, Test
+from answerlens.framework.evidence import Evidence, formatted
 
 CHANCE = 0.5  # of accuracy on balanced queries
 WOULD = {Finding.SHOWN: "show it", Finding.UNDECIDED: "not decide", Finding.REFUTED: "refute it"}
@@ -17,7 +17,7 @@ def surfacing(evidence: Evidence, strict: bool, ratio: float, pairs: int, surfac
         fail, suc = (evidence.row("table2_ranks", queries="paper", kind=k) for k in ("fail", "suc"))
         return Test(
             [Check.of("Fail. over Suc. in the top 1", fail, "top1_ratio", ".2f", below=ratio)],
-            f"Fail. {shown(fail, 'top1', '.2f')}, Suc. {shown(suc, 'top1', '.2f')}.",
+            f"Fail. {formatted(fail, 'top1', '.2f')}, Suc. {formatted(suc, 'top1', '.2f')}.",
             "logit",
         )
     # With few of them, a bootstrap would be sure of a ratio of 0.
@@ -62,7 +62,7 @@ def detection(evidence: Evidence, strict: bool, accuracy: float, lead: float, qu
         checks.append(Check.of(name, best, "over_shortcut", "+.3f", above=0, negligible=lead))
         shortcut = _detectors(evidence, strict, queries, "shortcut").iloc[0]
         sees = shortcut["features"].replace("_", " ")
-        context += f" That shortcut ({sees}) reaches {shown(shortcut, 'accuracy')}."
+        context += f" That shortcut ({sees}) reaches {formatted(shortcut, 'accuracy')}."
     return Test(checks, context, best["features"])
 
 
@@ -75,7 +75,7 @@ def both_lenses(evidence: Evidence, strict: bool, tie: float, queries: int) -> T
         Check.of("the accuracy with both", both, "accuracy", ".3f", above=CHANCE),
         Check.of("its lead over the better lens", both, "over_svm", "+.3f", **bounds),
     ]
-    alone = (f"{name} {shown(row, 'accuracy')}" for name, row in rows.drop("both").iterrows())
+    alone = (f"{name} {formatted(row, 'accuracy')}" for name, row in rows.drop("both").iterrows())
     return Test(checks, f"Alone: {', '.join(alone)}.", "both")
 
 

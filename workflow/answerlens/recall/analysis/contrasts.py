@@ -11,9 +11,9 @@ import pandas as pd
 
 from answerlens.analysis.intervals import mean_interval, ratio
 from answerlens.errors import TooLittleData
+from answerlens.io.measurements import KEY, Measurements
 from answerlens.io.tables import labelled, or_note
-from answerlens.recall.data.pairs import KEY, comparable, tracked
-from answerlens.recall.measure.measurements import Measurements
+from answerlens.recall.data.pairs import comparable, tracked
 
 
 class Contrast(NamedTuple):

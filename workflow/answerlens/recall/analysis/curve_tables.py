@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from answerlens.config.settings import Examples
+from answerlens.io.measurements import Measurements
 from answerlens.io.tables import labelled, or_note
 from answerlens.io.vocabulary import Vocabulary
 from answerlens.recall.analysis import curves as analyses
 from answerlens.recall.analysis.ranks import rank_shares, top_ranks
-from answerlens.recall.measure.measurements import Measurements
+from answerlens.recall.settings import Examples
 
 
 def curve_tables(

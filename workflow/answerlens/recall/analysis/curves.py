@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from answerlens.analysis.intervals import equal_weights, mean_interval
 from answerlens.errors import TooLittleData
+from answerlens.io.measurements import Measurements
 from answerlens.io.tables import labelled
 from answerlens.io.vocabulary import Vocabulary
 from answerlens.recall.analysis.ranks import TOPS
@@ -16,7 +17,6 @@ from answerlens.recall.data.pairs import (
     large_relations,
     tracked,
 )
-from answerlens.recall.measure.measurements import Measurements
 
 PAPERS_SUBJECT = "Isaac Barrow"
 PAPERS_RELATION = "P36"

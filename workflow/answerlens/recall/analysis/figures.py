@@ -8,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from answerlens.analysis import style
+from answerlens.detection.figures import detector_calibration, detector_roc  # noqa: F401
 
 KINDS = {"suc": ("Suc.", style.BLUE), "fail": ("Fail.", style.GREEN), "hal": ("Hal.", style.RED)}
 MODULES = {"attention": ("Attention", style.ORANGE), "mlp": ("MLP", style.PURPLE)}

@@ -5,6 +5,7 @@ import pandas as pd
 
 from answerlens.analysis.intervals import equal_weights, mean_interval, ratio
 from answerlens.errors import TooLittleData
+from answerlens.io.measurements import Measurements
 from answerlens.io.tables import labelled
 from answerlens.recall.data.pairs import (
     KINDS,
@@ -14,7 +15,6 @@ from answerlens.recall.data.pairs import (
     large_relations,
     tracked,
 )
-from answerlens.recall.measure.measurements import Measurements
 
 TOPS = (1, 5)
 

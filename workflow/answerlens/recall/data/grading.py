@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from answerlens.config.settings import Grading
 from answerlens.grading.grader import Grader
 from answerlens.grading.literal import first_mention, fold
 from answerlens.io.vocabulary import Vocabulary
 from answerlens.recall.data.pairs import PAPER_LABELS
+from answerlens.recall.settings import Grading
 
 WORD = re.compile(r"\w+(?:['’]\w+)*")
 

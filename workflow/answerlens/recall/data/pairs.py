@@ -8,10 +8,10 @@ import pandas as pd
 
 from answerlens.errors import InputError, TooLittleData
 from answerlens.grading.literal import needs_space
+from answerlens.io.measurements import KEY
 from answerlens.io.tables import read_table
 from answerlens.io.vocabulary import Vocabulary
 
-KEY = ["row", "step", "token"]
 THREE_KINDS = ("suc", "fail", "hal")
 # For each kind of token: the column of its query, and whether it is read at the object's step.
 KINDS = {

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from wordfreq import zipf_frequency
 
-from answerlens.config.settings import CONTACT_VARIABLE
 from answerlens.errors import InputError
 from answerlens.grading.literal import fold
 from answerlens.io.progress import log
 from answerlens.readers.spreadsheets import read_spreadsheet
 from answerlens.recall.data.pageviews import fetch_page_views
+from answerlens.recall.settings import CONTACT_VARIABLE
 
 VIEW_EDGES = (1e4, 1e5, 1e6)
 VIEW_BINS = ("<1e4", "1e4-1e5", "1e5-1e6", ">1e6")

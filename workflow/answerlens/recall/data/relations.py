@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
 
-from answerlens.config.inputs import template_files
 from answerlens.config.settings import Items
 from answerlens.io.files import keyword, read_json, read_yaml_texts, tidy
 from answerlens.io.shipped import RESOURCES
 from answerlens.io.templates import check_slots
 from answerlens.io.validation import Strict, validate
 from answerlens.readers.records import Record, Text
+from answerlens.recall.settings import template_files
 
 if TYPE_CHECKING:
     from answerlens.readers.reading import Reader

@@ -1,8 +1,6 @@
 """Every detector of Table 3, and its scores on queries that it was not trained on."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,15 +12,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC, LinearSVC
 
+from answerlens.detection.boosting import tree_scores
+from answerlens.detection.folds import Learner, Split, held_out, wrong_labels
 from answerlens.detection.probe import probe_scores
-from answerlens.detection.protocols import Split
+from answerlens.io.measurements import Measurements
 from answerlens.io.vocabulary import Vocabulary
 from answerlens.recall.data.pairs import output_tokens
-from answerlens.recall.detection import ours
-from answerlens.recall.measure.measurements import Measurements
-
-# From features and labels to train on, and features to test on, to scores: above 0 is "wrong".
-Learner = Callable[[Any, np.ndarray, Any], np.ndarray]
+from answerlens.recall.detection.features import features
 
 MOST_FOR_SVC = 10_000  # queries: its time grows with their square
 DETECTORS = ("svm", "shortcut", "probe", "answerlens")
@@ -37,9 +33,9 @@ class Observed:
     vectors: Measurements
     vocabulary: Vocabulary
 
-    def our_features(self, keys: pd.DataFrame) -> np.ndarray:
+    def tree_features(self, keys: pd.DataFrame) -> np.ndarray:
         texts = {token: self.vocabulary.continuation([token]) for token in set(keys["token"])}
-        return ours.features(
+        return features(
             {name: self.curves.at(name, keys) for name in self.curves.arrays},
             self.vectors.at("unembedding", keys),
             keys["token"].map(texts).tolist(),
@@ -50,18 +46,12 @@ class Observed:
 def held_out_scores(
     observed: Observed, chosen: pd.DataFrame, protocol: str, folds: Sequence[Split], seed: int
 ) -> dict[tuple[str, str], np.ndarray]:
-    """By detector and features, in the order of the folds' tested queries."""
-    wrong, scores = (chosen["outcome"] == "wrong").to_numpy(), {}
-    keys = output_tokens(chosen, at_object=protocol == "paper")
-
-    def in_fold(learn: Learner, values: Any, fold: Split) -> np.ndarray:
-        return learn(values[fold[0]], wrong[fold[0]], values[fold[1]])
-
-    # One thread for each fold: the libraries' own gain little, and crawl on a busy machine.
-    with ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", 1))) as pool:
-        for detector, name, learn, values in _detectors(observed, chosen, keys, protocol, seed):
-            found = pool.map(partial(in_fold, learn, values), folds)
-            scores[detector, name] = np.concatenate(list(found))
+    """Every detector's scores, by its kind and features, for the folds' tested queries in turn."""
+    wrong, keys = wrong_labels(chosen), output_tokens(chosen, at_object=protocol == "paper")
+    scores = {
+        (detector, name): held_out(learn, values, wrong, folds)
+        for detector, name, learn, values in _detectors(observed, chosen, keys, protocol, seed)
+    }
     scores["probe", "state"] = probe_scores(observed.vectors.at("state", keys), wrong, folds)
     return dict(sorted(scores.items(), key=lambda item: DETECTORS.index(item[0][0])))
 
@@ -86,12 +76,8 @@ def _detectors(
         one_hot = OneHotEncoder().fit_transform(pd.DataFrame(identity)[names])
         yield "shortcut", "_".join(names), shortcut, one_hot
 
-    yield "answerlens", "curves_token", partial(_trees, seed), observed.our_features(keys)
+    yield "answerlens", "curves_token", partial(tree_scores, seed), observed.tree_features(keys)
 
 
 def _linear(classifier: Any, train: Any, wrong: np.ndarray, test: Any) -> np.ndarray:
     return clone(classifier).fit(train, wrong).decision_function(test)
-
-
-def _trees(seed: int, train: np.ndarray, wrong: np.ndarray, test: np.ndarray) -> np.ndarray:
-    return ours.log_odds(ours.grow_trees(train, wrong, seed), test)

@@ -3,26 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from safetensors import safe_open
 
+from answerlens.detection.probe import probe_point, unit_scale
+from answerlens.io.measurements import write_measurements
 from answerlens.io.states import reading_states
 from answerlens.recall.data.pairs import graded_outputs
-from answerlens.recall.measure.measurements import write_measurements
-
-PROBE_DEPTH = 0.75
-TOKEN_COORDINATES = 128  # of its unembedding: enough to tell which tokens are alike
-
-
-def probe_point(points: int) -> int:
-    return 2 * round(PROBE_DEPTH * (points // 2))
-
-
-def unit_scale(states: np.ndarray) -> np.ndarray:
-    """With a root mean square of 1, which float16 can hold."""
-    states = states.astype(np.float32)
-    return (states / np.sqrt(np.square(states).mean(-1, keepdims=True))).astype(np.float16)
+from answerlens.recall.detection.features import TOKEN_COORDINATES
 
 
 def pick_vectors(

@@ -6,8 +6,9 @@ import pandas as pd
 from answerlens.engine.ablation import MODULES, ablation_grids
 from answerlens.engine.batches import BATCH_TOKENS
 from answerlens.engine.loading import Model
+from answerlens.io.measurements import KEY
 from answerlens.io.progress import Progress
-from answerlens.recall.data.pairs import KEY, THREE_KINDS, distinct_keys, tracked
+from answerlens.recall.data.pairs import THREE_KINDS, distinct_keys, tracked
 from answerlens.recall.measure.positions import position_groups
 
 COLUMNS = [*KEY, "module", "layer", "position", "group", "effect"]

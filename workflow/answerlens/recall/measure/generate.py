@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from answerlens.config.settings import ANSWER_TOKENS
 from answerlens.engine.batches import BATCH_TOKENS
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import Model
@@ -18,6 +17,7 @@ from answerlens.grading.literal import first_mention
 from answerlens.io.progress import Progress
 from answerlens.io.states import reading_states, writing_states
 from answerlens.recall.data.pairs import graded_outputs
+from answerlens.recall.settings import ANSWER_TOKENS
 
 COLUMNS = ["row", "generation", "tokens", "first_token", "first_text", "step", "object_token"]
 

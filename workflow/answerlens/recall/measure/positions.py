@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from answerlens.io.measurements import KEY
 from answerlens.io.tables import labelled
-from answerlens.recall.data.pairs import KEY, THREE_KINDS, comparable, tracked
+from answerlens.recall.data.pairs import THREE_KINDS, comparable, tracked
 
 GROUPS = (
     *("before the subject", "subject: first", "subject: middle", "subject: last"),

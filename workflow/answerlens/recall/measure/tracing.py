@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 
 from answerlens.engine.batches import Budget
+from answerlens.io.measurements import write_measurements
 from answerlens.io.progress import Progress
 from answerlens.io.states import StoredStates, reading_states
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_curves
 from answerlens.lens.tuned import TunedLens
 from answerlens.recall.data.pairs import KINDS, THREE_KINDS, distinct_keys, graded_outputs, tracked
-from answerlens.recall.measure.measurements import write_measurements
 
 Paths = Sequence[str | Path]
 # From states [s, 2L+1, d], each token's state [n] and the tokens [n] to named arrays [n, ...].

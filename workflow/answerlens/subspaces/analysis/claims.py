@@ -1,12 +1,12 @@
-"""The first paper's claims. workflow/report/claims.yaml puts each function into words."""
+"""The first paper's claims. study.yaml puts each function into words."""
 
 from collections.abc import Sequence
 from math import ceil, floor, nan
 
 import pandas as pd
 
-from answerlens.report.checks import Check, Test
-from answerlens.report.evidence import Evidence, shown
+from answerlens.framework.checks import Check, Test
+from answerlens.framework.evidence import Evidence, formatted
 
 GROUPS = ("true", "false")
 # A model that reads no passage may still know what is true. These two cannot.
@@ -26,9 +26,9 @@ def own_group(evidence: Evidence, strict: bool, lead: float, questions: int) -> 
         return Test(checks)
     evidence.require(row["questions"], questions, "questions")
     rates = evidence.rows("controls")
-    context = f"Own-group rate {shown(evidence.row('controls', condition='model'), 'rate')}."
+    context = f"Own-group rate {formatted(evidence.row('controls', condition='model'), 'rate')}."
     for _, control in rates[rates["condition"] == "no_passage"].iterrows():
-        context += f" Its lead over no passage is {shown(control, 'lead', '+.3f')}."
+        context += f" Its lead over no passage is {formatted(control, 'lead', '+.3f')}."
     return Test([*checks, *_leads(rates, "", lead)], context)
 
 

@@ -6,13 +6,13 @@ from statistics import fmean
 
 import pandas as pd
 
-from answerlens.config.settings import Augment
 from answerlens.errors import InputError
 from answerlens.io.shipped import SAMPLE_REPLIES
 from answerlens.subspaces.data.rewriter import Rewriter, rewrite, unanswered
 from answerlens.subspaces.data.rouge import rouge1, words
 from answerlens.subspaces.data.selection import Sieve
 from answerlens.subspaces.data.texts import split_mark
+from answerlens.subspaces.settings import Augment
 
 
 def answers_to_rewrite(originals: pd.DataFrame, group_size: int) -> list[str]:
@@ -23,7 +23,9 @@ def answers_to_rewrite(originals: pd.DataFrame, group_size: int) -> list[str]:
 
 def rewriter_of(settings: Augment) -> tuple[Rewriter, Path]:
     """The rewriter that the settings name, and its file of replies."""
-    rewriter = Rewriter(**settings.model_dump(exclude={"replies", "group_size"}))
+    rewriter = Rewriter(
+        **settings.model_dump(exclude={"replies", "group_size"}), base_url=settings.base_url
+    )
     sample = settings.replies == "sample"
     return rewriter, SAMPLE_REPLIES if sample else Path(settings.replies)
 
@@ -31,6 +33,15 @@ def rewriter_of(settings: Augment) -> tuple[Rewriter, Path]:
 def count_requests(originals: pd.DataFrame, settings: Augment) -> int:
     answers = answers_to_rewrite(originals, settings.group_size)
     return len(unanswered(answers, *rewriter_of(settings)))
+
+
+def add_rewrites(
+    answers: pd.DataFrame, counts: pd.DataFrame, settings: Augment, length_difference: float | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The selected answers with their rewrites, and the counts of the selection after that."""
+    sieve = Sieve(answers, counts)
+    augment(sieve, request_rewrites(answers, settings), settings.group_size, length_difference)
+    return sieve.answers, sieve.counts()
 
 
 def request_rewrites(originals: pd.DataFrame, settings: Augment) -> dict[str, list[str]]:

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from answerlens.config.settings import Selection
 from answerlens.readers.reading import Reader
 from answerlens.readers.tally import Tally
 from answerlens.subspaces.data.questions import read_questions
+from answerlens.subspaces.settings import Selection
 
 
 class Sieve(Tally):
@@ -54,18 +54,27 @@ def _by_group(answers: pd.DataFrame, statistic: str) -> pd.DataFrame:
     return lengths.agg(statistic).unstack().reindex(columns=[0, 1]).fillna(0)
 
 
+class Questions(NamedTuple):
+    """The rows of `selected.tsv`, `selected_counts.tsv` and `left_out.tsv`."""
+
+    answers: pd.DataFrame
+    counts: pd.DataFrame
+    left_out: pd.DataFrame
+
+
 def prepare_questions(
     paths: Sequence[str | Path],
     columns: Mapping[Any, str],
     selection: Selection,
     limit: int | None,
     seed: int,
-) -> tuple[Sieve, pd.DataFrame]:
-    """From files to the selected questions, and the rows of `left_out.tsv`."""
+) -> Questions:
+    """From files to the selected questions."""
     reader = Reader("subspaces", columns)
     answers = read_questions(paths, reader)
     left_out = reader.finish()
-    return select_questions(answers, selection, limit, seed, len(left_out)), left_out
+    sieve = select_questions(answers, selection, limit, seed, len(left_out))
+    return Questions(sieve.answers, sieve.counts(), left_out)
 
 
 def select_questions(

@@ -14,8 +14,12 @@ class Evidence:
     tables: Mapping[str, pd.DataFrame]
     shortfalls: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of_rows(cls, tables: Mapping[str, list[dict]]) -> Evidence:
+        return cls({name: pd.DataFrame(rows) for name, rows in tables.items()})
+
     def rows(self, name: str, **wanted: Any) -> pd.DataFrame:
-        """Where there are none, the table's own note says why."""
+        """A table's rows with the wanted values, or else TooLittleData with the table's note."""
         table = self.tables.get(name, pd.DataFrame())
         notes = table.get("note", pd.Series("", table.index, str)).fillna("")
         matching, unrefuted = notes == "", notes != ""
@@ -31,12 +35,12 @@ class Evidence:
         return self.rows(name, **wanted).iloc[0]
 
     def require(self, count: float, least: int, unit: str) -> None:
-        """With less, a test still shows its figures, but gives no verdict."""
+        """Notes a count below `least`. A test then shows its figures, but gives no verdict."""
         if count < least:
             self.shortfalls.append(f"Needs {least} {unit}, and has {count:.0f}.")
 
 
-def shown(row: pd.Series | dict, column: str, layout: str = ".3f") -> str:
+def formatted(row: pd.Series | dict, column: str, layout: str = ".3f") -> str:
     """A number, with its interval where the row has one."""
     if pd.isna(row[column]):
         return "not defined"

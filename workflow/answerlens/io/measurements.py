@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from answerlens.io.hdf5 import open_hdf5, writing_hdf5
-from answerlens.recall.data.pairs import KEY
 
+KEY = ["row", "step", "token"]
 MEASURES = ("prob", "rank", "entropy", "top_prob")
 
 

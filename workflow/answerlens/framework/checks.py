@@ -8,11 +8,11 @@ from math import inf, isnan, nan
 import pandas as pd
 
 from answerlens.analysis.intervals import ALPHA
-from answerlens.report.evidence import shown
+from answerlens.framework.evidence import formatted
 
 
 class Finding(IntEnum):
-    """In order, so that several checks together give the least of their findings."""
+    """What a check says of a claim. Several checks together give the least of their findings."""
 
     REFUTED = 0
     UNDECIDED = 1
@@ -38,9 +38,9 @@ class Check:
 
     @classmethod
     def of(cls, name: str, row: pd.Series, column: str, layout: str, **bounds: float) -> Check:
-        """From a table's `column`, with its `_low` and `_high` where the row has them."""
+        """The check of a row's `column`, with its `_low` and `_high` where the row has them."""
         value, low, high = (float(row.get(column + end, nan)) for end in ("", "_low", "_high"))
-        return cls(name, shown(row, column, layout), value, low, high, **bounds)
+        return cls(name, formatted(row, column, layout), value, low, high, **bounds)
 
     @classmethod
     def significance(cls, name: str, p: float) -> Check:
@@ -60,7 +60,7 @@ class Check:
         return f"{self.name}: {self.figures}"
 
     def explain(self) -> str:
-        """Why it is not shown."""
+        """Why this check does not show its claim."""
         if isnan(self.low) or isnan(self.high):
             return f"{self.name} has no interval"
         bounds = [("above", self.above), ("below", self.below)]
@@ -89,7 +89,7 @@ class Test:
         return f"{_sentence(list(map(str, self.checks)))} {self.context}".strip()
 
     def explain(self) -> str:
-        """Which checks keep it from being shown."""
+        """Why the claim is not shown: the checks that stand in the way."""
         return _sentence([c.explain() for c in self.checks if c.finding == self.finding])
 
 

@@ -2,48 +2,42 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import torch
 
-from answerlens.config.settings import Settings
 from answerlens.engine.generation import generate
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.errors import InputError
+from answerlens.framework.study import Study
 from answerlens.hub.models import Checkpoint, fetch_model
 from answerlens.io.hdf5 import open_hdf5
+from answerlens.io.measurements import KEY, Measurements
 from answerlens.io.states import States
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_curves
 from answerlens.lens.tuned import TunedLens
-from answerlens.recall.data.pairs import KEY
-from answerlens.recall.detection.vectors import TOKEN_COORDINATES, probe_point, unit_scale
-from answerlens.recall.measure.measurements import Measurements
-
-if TYPE_CHECKING:
-    from answerlens.recall.detection.detector import Detector
 
 STATES_AT_ONCE = 32
 
 
 class LiveModel:
-    def __init__(self, settings: Settings, name: str, study: str, folder: Path) -> None:
+    def __init__(self, study: Study, name: str, folder: Path) -> None:
         """`folder` is the model's own in the run, which may be a copy from another machine."""
+        self.study, self.name, settings = study, name, study.settings
         checkpoint = Checkpoint.load(folder / "checkpoint.json")
         if not Path(checkpoint.folder, "config.json").is_file():
             revision = None if checkpoint.revision == "local" else checkpoint.revision
             checkpoint = fetch_model(checkpoint.source, revision)
         device = "cpu" if settings.device == "cpu" else "auto"
         self.checkpoint, self.own, self.folder = checkpoint, settings.models[name], folder
-        loading = settings.loading(name, study)
+        loading = settings.loading(name, study.name)
         # An unset `dtype` depends on the device, and this one may not be the run's.
-        loading["dtype"] = loading["dtype"] or _precision_of(folder.parents[1] / study / name)
+        loading["dtype"] = loading["dtype"] or _precision_of(folder.parents[1] / study.name / name)
         gpus = max(1, min(self.own.gpus, torch.cuda.device_count()))
         self.model = load_model(checkpoint, **loading, device=device, gpus=gpus)
-        self.steps = settings.answer_tokens(name)
         self.head = Head.of(self.model.network)
 
     @cached_property
@@ -62,10 +56,11 @@ class LiveModel:
     def answer(self, prompts: list[str]) -> tuple[pd.DataFrame, Measurements]:
         """Each prompt's greedy answer, and the curves of its first token."""
         network, vocabulary = self.model.network, self.model.vocabulary
+        steps = self.study.answer_tokens(self.name)
         made: dict[int, list[int]] = {}
         keys, curves = [], []
         for batch in generate(
-            network, self._encode(prompts, room=self.steps - 1), self.steps,
+            network, self._encode(prompts, room=steps - 1), steps,
             ends=vocabulary.ends, keep=lambda *_: [0], batch_tokens=self.own.batch_tokens,
         ):  # fmt: skip
             assert batch.states is not None
@@ -91,20 +86,6 @@ class LiveModel:
         index = pd.MultiIndex.from_tuples(sorted(keys), names=KEY)
         return pd.DataFrame(answers), Measurements(index, arrays, self.model.provenance)
 
-    def features(self, answers: pd.DataFrame, curves: Measurements) -> np.ndarray:
-        """What the detector sees of that."""
-        from answerlens.recall.detection.ours import features
-
-        rows = self.head.unembedding[answers["token"].tolist(), :TOKEN_COORDINATES].cpu().numpy()
-        return features(curves.arrays, rows, answers["token_text"], answers["prompt"])
-
-    def present_to(self, detector: Detector) -> None:
-        """Raises InputError unless the detector was trained on this model."""
-        residual = self.states([detector.witness_prompt]).residual[0]
-        state = unit_scale(residual[probe_point(len(residual))])
-        lenses = ["logit", "tuned"] if self.own.tuned_lens else ["logit"]
-        detector.insist_on_own(state, lenses, self.checkpoint.source)
-
     def _encode(self, texts: list[str], room: int) -> list[list[int]]:
         encoded, most = self.model.vocabulary.encode(texts), self.model.network.context - room
         for number, tokens in enumerate(encoded, 1):
@@ -116,7 +97,7 @@ class LiveModel:
 
 
 def _precision_of(results: Path) -> str | None:
-    """That in which a model's results in a study were made, if the folder holds any."""
+    """The precision of a model's results in a study, if the folder holds any."""
     for path in sorted(results.glob("**/[!.]*.h5")):
         with open_hdf5(path) as file:
             if "precision" in file.attrs:

@@ -5,17 +5,39 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import expit
 
+from answerlens.detection.probe import probe_point, unit_scale
 from answerlens.detection.trees import Trees
 from answerlens.errors import InputError
 from answerlens.io.files import read_json, read_text, writing
-from answerlens.recall.detection.ours import Calibration
+
+if TYPE_CHECKING:
+    from answerlens.framework.live import LiveModel
 
 FORMAT_VERSION = 1
 SAME_MODEL = 0.1  # relative difference: more than a change of precision makes, less than training
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt's calibration: from a detector's log-odds to the probability that is observed."""
+
+    slope: float
+    intercept: float
+
+    @classmethod
+    def fit(cls, held_out_scores: np.ndarray, wrong: np.ndarray) -> Calibration:
+        from sklearn.linear_model import LogisticRegression
+
+        line = LogisticRegression().fit(held_out_scores[:, None], wrong)
+        return cls(line.coef_.item(), line.intercept_.item())
+
+    def probability(self, scores: np.ndarray) -> np.ndarray:
+        return expit(self.slope * scores + self.intercept)
 
 
 @dataclass(frozen=True)
@@ -30,8 +52,11 @@ class Detector:
     def probability(self, features: np.ndarray) -> np.ndarray:
         return self.calibration.probability(self.trees.log_odds(features))
 
-    def insist_on_own(self, state: np.ndarray, lenses: list[str], source: str) -> None:
-        """`state` is the witness prompt's in the model at hand. Names do not tell models apart."""
+    def require_model(self, live: LiveModel) -> None:
+        """Raises InputError unless it was trained on this model. Names do not tell models apart."""
+        residual, source = live.states([self.witness_prompt]).residual[0], live.checkpoint.source
+        state = unit_scale(residual[probe_point(len(residual))])
+        lenses = ["logit", "tuned"] if live.own.tuned_lens else ["logit"]
         own = np.array(self.witness_state)
         alike = own.shape == state.shape
         if not (alike and np.linalg.norm(own - state) < SAME_MODEL * np.linalg.norm(own)):
@@ -68,7 +93,7 @@ def _explaining_damage(path: Path) -> Iterator[None]:
 
 
 def save_detector(detector: Detector | str, folder: Path) -> None:
-    """Or the reason why there is none."""
+    """Stores a detector, or in its place a sentence on why the run has none."""
     about: dict[str, Any]
     if isinstance(detector, str):
         trees, about = "", {"note": detector}

@@ -1,0 +1,123 @@
+"""The base of each study's `study.py`. The Snakefile imports those, so they load nothing heavy."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from answerlens.config.inputs import data_files
+from answerlens.config.settings import Settings, StudySettings
+from answerlens.framework.declared import Declared
+from answerlens.io.files import TABLE_SUFFIXES
+from answerlens.io.shipped import declarations
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from answerlens.detection.detector import Detector
+    from answerlens.framework.evidence import Evidence
+    from answerlens.framework.live import LiveModel
+    from answerlens.framework.survey import Survey
+
+
+class Study[Keys: StudySettings]:
+    """The class declares a study, and an instance is that study under a run's settings.
+
+    Paths start at the study's folder in a run. An empty one means that there is no such result.
+    """
+
+    name: ClassVar[str]  # that of its package
+    declared: ClassVar[Declared]  # its study.yaml
+
+    summary: ClassVar[str]  # for config/README.md
+    keys: ClassVar[type[StudySettings]]
+    sample: ClassVar[Path]  # what `data: sample` means
+    methods: ClassVar[Mapping[str, int]] = {}  # by rule: raise one when the rule's numbers change
+    checked_rules: ClassVar[tuple[str, ...]] = ()  # those that its survey has a `Need` for
+    grades = False  # whether the grader must know the run's language
+    texts = ""  # the table that models read, which its survey can forecast
+    answers = "{model}/answers.tsv"  # its rows are those of the states
+    measured = ""  # an HDF5 file of each model, which records what made it
+    curves = ""  # lens curves, for `Run.curves`
+    detector = ""  # the folder of the detector behind `detect`
+    other_results: ClassVar[tuple[str, ...]] = ()  # of each model, besides tables and figures
+
+    def __init_subclass__(cls) -> None:
+        cls.name = cls.__module__.split(".")[1]
+        cls.declared = Declared(**declarations()[cls.name])
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.folder = settings, settings.folder / self.name
+        self.own: Keys = getattr(settings, self.name)
+        self.models = settings.models_of(self.name)
+
+    @classmethod
+    def function(cls, module: str, name: str) -> Callable[..., Any]:
+        """The function behind a declared name, in `analysis/figures.py` or `analysis/claims.py`."""
+        return getattr(import_module(f"answerlens.{cls.name}.analysis.{module}"), name)
+
+    def files(self) -> list[Path]:
+        """The files that the study's `data` means. The shipped sample comes last."""
+        own = [name for name in self.own.data if name != "sample"]
+        found = data_files(self.settings, own, TABLE_SUFFIXES)
+        return [*found, self.sample] if "sample" in self.own.data else found
+
+    def file_keys(self) -> dict[str, Callable[[], object]]:
+        """For each key that names files, a call that raises InputError if they are not there."""
+        return {"data": self.files}
+
+    def models_in(self, table: str) -> list[str]:
+        """The models that have rows in a declared table. With none, a run does not make it."""
+        return self.models
+
+    def tables(self) -> dict[str, Path]:
+        """The declared tables that this run makes, by name."""
+        names = filter(self.models_in, self.declared.tables)
+        return {name: self.folder / f"tables/{name}.tsv" for name in names}
+
+    def latex_tables(self) -> dict[str, Path]:
+        tables = self.tables().items()
+        return {
+            n: path.with_suffix(".tex") for n, path in tables if self.declared.tables[n].headline
+        }
+
+    def figures(self) -> dict[str, list[Path]]:
+        """The PNG files of `compare` and of each model."""
+        names: dict[str, Mapping] = {"compare": self.declared.comparisons}
+        names |= dict.fromkeys(self.models, self.declared.figures)
+        return {
+            whose: [self.folder / f"figures/{whose}/{name}.png" for name in own]
+            for whose, own in names.items()
+        }
+
+    def of_each_model(self, *paths: str) -> list[Path]:
+        return [self.folder / p.format(model=model) for p in paths if p for model in self.models]
+
+    def results(self) -> list[Path]:
+        """All that the study's target makes."""
+        figures = [path for paths in self.figures().values() for path in paths]
+        others = self.of_each_model(*self.other_results)
+        return [self.settings.folder / "settings.json", *self.tables().values(), *figures, *others]
+
+    def survey(self) -> Survey:
+        from answerlens.framework.survey import Survey
+
+        return Survey(self)
+
+    @staticmethod
+    def published() -> Mapping[str, Evidence]:
+        """The paper's numbers by a model's source, the main model first, for the claims' tests."""
+        return {}
+
+    @staticmethod
+    def caveats(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+        """What a reader must know of this run before its verdicts."""
+        return []
+
+    def answer_tokens(self, model: str) -> int:
+        """The most tokens that a model generates, in a study that has `curves` or a `detector`."""
+        raise NotImplementedError
+
+    def detect(self, detector: Detector, live: LiveModel, prompts: list[str]) -> pd.DataFrame:
+        """The table of `Run.detect`, in a study that has a `detector`."""
+        raise NotImplementedError

@@ -1,0 +1,51 @@
+"""What the detector sees of a query: only what exists at run time, and so no right answer, relation
+or template. docs/detector.md says how the features were chosen."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from answerlens.detection.detector import Detector
+
+if TYPE_CHECKING:
+    from answerlens.framework.live import LiveModel
+
+TOKEN_COORDINATES = 128  # of its unembedding: enough to tell which tokens are alike
+
+
+def features(
+    curves: Mapping[str, np.ndarray],
+    unembedding: np.ndarray,
+    token_texts: Sequence[str],
+    prompts: Sequence[str],
+) -> np.ndarray:
+    """[tokens, features], from the generated tokens' curves, as `read_curves` names them."""
+    columns: list[np.ndarray] = []
+    for name, values in sorted(curves.items()):
+        measure = name.partition("/")[2]
+        scaled = values if measure == "entropy" else np.log(np.maximum(values, 1e-30))
+        columns += [scaled, np.diff(scaled)] if measure in ("prob", "rank") else [scaled]
+    spelling = [
+        (
+            word[:1].isupper(),
+            word.isalpha(),
+            len(word),
+            word != text,
+            word.lower() in prompt.lower(),
+        )
+        for text, prompt in zip(token_texts, prompts, strict=True)
+        for word in [text.strip()]
+    ]
+    return np.hstack([*columns, unembedding, spelling], dtype=np.float32)
+
+
+def detect(detector: Detector, live: LiveModel, prompts: list[str]) -> pd.DataFrame:
+    """The model's answer to each prompt, and the probability that it is wrong."""
+    answers, curves = live.answer(prompts)
+    rows = live.head.unembedding[answers["token"].tolist(), :TOKEN_COORDINATES].cpu().numpy()
+    values = features(curves.arrays, rows, answers["token_text"], prompts)
+    shown = answers[["prompt", "answer", "token_text"]].rename(columns={"token_text": "token"})
+    silent = shown["answer"].str.strip() == ""  # and so names no right answer
+    return shown.assign(p_hallucination=np.where(silent, 1, detector.probability(values)))
