@@ -1,4 +1,4 @@
-# For `--sdm conda`: the model jobs, those of GPTQ and AWQ checkpoints too.
+# For `--sdm conda`: the model jobs, those of quantized checkpoints too.
 channels:
   - conda-forge
 dependencies:
@@ -6,12 +6,16 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.16.0
+      - bitsandbytes==0.51.0
+      - compressed-tensors==0.21.0
       - gptqmodel==7.7.0
       - h5py==3.16.0
       - huggingface-hub==2.9.0
+      - jinja2==3.1.6
       - numpy==2.6.0
       - optimum==2.3.1
       - pandas==3.1.2
+      - peft==0.22.0
       - protobuf==7.37.1
       - pydantic==2.14.4
       - pyyaml==6.0.5

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import socket
 import threading
 from dataclasses import replace
@@ -11,9 +12,18 @@ from pathlib import Path
 import pytest
 from huggingface_hub import constants, file_download
 
+from answerlens.engine.kinds import fetch_loadable
 from answerlens.errors import InputError
 from answerlens.hub.lenses import fetch_lens
-from answerlens.hub.models import Checkpoint, check_access, fetch_model, fetch_tokenizer
+from answerlens.hub.models import (
+    Checkpoint,
+    check_access,
+    fetch_config,
+    fetch_model,
+    fetch_tokenizer,
+    restore,
+)
+from loaded import change, load, save_adapter, states
 
 COMMIT = "c0ffee" + "0" * 34
 SHARDS = [f"model-0000{i}-of-00002.safetensors" for i in (1, 2)]
@@ -21,11 +31,22 @@ SMALL = ["config.json", "tokenizer.json", "tokenizer.model", "merges.txt", "chat
 WANTED = [*SMALL, *SHARDS, "model.safetensors.index.json"]
 CLUTTER = ["consolidated.safetensors", "consolidated.00.pth", "training_args.bin", "modeling.py"]
 CLUTTER += ["model.onnx", "onnx/config.json", "original/model.safetensors", "trainer_state.json"]
+ADAPTER = ["adapter_config.json", "adapter_model.safetensors"]
+ADAPTERS = {
+    "lab/lora": {"peft_type": "LORA", "base_model_name_or_path": "lab/both"},
+    "lab/prefix": {"peft_type": "PREFIX_TUNING", "base_model_name_or_path": "lab/both"},
+    "lab/orphan": {"peft_type": "LORA", "base_model_name_or_path": "lab/typo"},
+    "lab/twice": {"peft_type": "LORA", "base_model_name_or_path": "lab/lora"},
+    "lab/nosy": {"peft_type": "LORA", "base_model_name_or_path": "mine"},
+}
+FILES = {(name, ADAPTER[0]): json.dumps(keys).encode() for name, keys in ADAPTERS.items()}
 REPOS = {
     "lab/both": [*WANTED, *CLUTTER, "pytorch_model.bin", "pytorch_model.bin.index.json"],
     "lab/old": [*SMALL, *CLUTTER, "pytorch_model.bin"],
     "lab/gated": WANTED,
     "lab/gguf": ["config.json", "model.gguf"],
+    "lab/merged": [*WANTED, *ADAPTER],
+    **{name: [*ADAPTER, "adapter_model.bin", *CLUTTER] for name in ADAPTERS},
     "lab/lens": ["config.json", "params.pt"],
     "spaces/lab/lenses": ["lens/a/b/config.json", "lens/a/b/params.pt", "lens/c/params.pt"],
 }
@@ -52,8 +73,9 @@ class Hub(BaseHTTPRequestHandler):
             return self.reply(200, json.dumps(info).encode())
         if verb == "tree":
             tree = [{"type": "directory", "path": "onnx", "oid": COMMIT}] + [
-                {"type": "file", "path": f, "size": len(content(f)), "oid": COMMIT}
+                {"type": "file", "path": f, "size": len(held), "oid": COMMIT}
                 for f in files
+                for held in [FILES.get((repo, f)) or content(f)]
                 if "/" not in f or "recursive=true" in self.path.lower()
             ]
             return self.reply(200, json.dumps(tree).encode())
@@ -63,7 +85,7 @@ class Hub(BaseHTTPRequestHandler):
             return self.reply(404, error="EntryNotFound")
         if self.command == "GET":
             self.server.sent.append(name)
-        return self.reply(200, content(name))
+        return self.reply(200, FILES.get((repo, name)) or content(name))
 
     do_HEAD = do_GET
 
@@ -119,7 +141,7 @@ def sent(monkeypatch, tmp_path):
 
 
 def test_a_tokenizer_comes_without_the_weights(sent):
-    folder = fetch_tokenizer("lab/both", None, None)
+    folder = Path(fetch_tokenizer("lab/both", None, None).folder)
     assert sorted(sent) == sorted(path.name for path in folder.iterdir()) == sorted(SMALL)
 
 
@@ -168,16 +190,25 @@ def test_a_partial_download_does_not_pass_for_a_model(monkeypatch, lost):
         ("lab/typo", "v2", "does not know it"),
         ("lab/both", "v2", "no revision 'v2'"),
         ("lab/gated", None, "gated.*huggingface.co/lab/gated.*HF_TOKEN"),
-        ("lab/gguf", None, "lacks config.json or weights"),
+        ("lab/gguf", None, "holds only GGUF files.*Name the model that it was made from"),
+        ("lab/gguf/model.gguf", None, "GGUF is llama.cpp's format"),
+        ("lab/lens", None, "lacks weights"),
+        ("lab/merged", None, "both a whole model and an adapter"),
+        ("lab/prefix", None, "PREFIX_TUNING adapter is refused: it adds virtual tokens"),
+        ("lab/orphan", None, "is an adapter for lab/typo: .*does not know it"),
+        ("lab/twice", None, "an adapter too"),
+        ("lab/nosy", None, "only an adapter in a folder may name"),
         ("./models/mine", None, "no such folder"),
         ("/models/mine", None, "no such folder"),
     ],
 )
-def test_errors_name_the_cause(call, source, revision, cause):
+def test_errors_name_the_cause(sent, call, source, revision, cause):
+    make_folder(WANTED)
     with pytest.raises(InputError, match=cause) as caught:
         call(source, revision)
     assert str(caught.value).startswith(source)
     assert "\n" not in str(caught.value)
+    assert set(sent) <= {"adapter_config.json"}
 
 
 def test_a_token_opens_a_gated_model(monkeypatch):
@@ -198,6 +229,61 @@ def test_a_local_model_is_used_in_place_and_recorded(tmp_path):
     assert check_access("mine") == 0
     checkpoint.save("models/mine.json")
     assert Checkpoint.load("models/mine.json") == checkpoint
+    recorded = json.loads(Path("models/mine.json").read_text())
+    assert list(recorded) == ["source", "revision", "folder", "chosen"]  # as 0.1.0 wrote it
+
+
+def publish(monkeypatch, repo, folder):
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    monkeypatch.setitem(REPOS, repo, list(files))
+    for name, held in files.items():
+        monkeypatch.setitem(FILES, (repo, name), held)
+
+
+def test_an_adapter_comes_with_its_base(sent, monkeypatch):
+    assert check_access("lab/lora") == sum(
+        len(content(name)) for name in [ADAPTER[1], *WANTED]
+    ) + len(FILES["lab/lora", ADAPTER[0]])
+    assert fetch_config("lab/lora", None, None) == json.loads(content("config.json"))
+    assert sent == [ADAPTER[0], "config.json"]
+    checkpoint = fetch_model("lab/lora")
+    assert sorted(sent) == sorted(ADAPTER + WANTED)
+    assert checkpoint.base == fetch_model("lab/both")
+    assert checkpoint.adapter_sha256 == hashlib.sha256(content(ADAPTER[1])).hexdigest()
+    checkpoint.save("record.json")
+    assert Checkpoint.load("record.json") == checkpoint
+    go_offline(monkeypatch)
+    assert fetch_model("lab/lora") == checkpoint
+
+
+def test_a_purged_adapter_and_base_are_restored():
+    checkpoint = fetch_model("lab/lora", cache="scratch")
+    shutil.rmtree("scratch")
+    elsewhere = restore(checkpoint, in_place=False)
+    assert not Path("scratch").exists()
+    assert elsewhere == fetch_model("lab/lora")
+    assert restore(checkpoint) == checkpoint
+    assert Path(checkpoint.folder, ADAPTER[1]).is_file()
+    assert Path(checkpoint.base.folder, SHARDS[1]).is_file()
+
+
+def test_an_adapter_on_the_hub_gives_the_states_of_its_folder(tiny_folder, tmp_path, monkeypatch):
+    folder = save_adapter(tiny_folder("llama"), tmp_path / "lora")
+    expected = states(load(folder))
+    change(folder / ADAPTER[0], base_model_name_or_path="lab/llama")
+    publish(monkeypatch, "lab/llama", tiny_folder("llama"))
+    publish(monkeypatch, "lab/tuned", folder)
+    model = load("lab/tuned")
+    assert (states(model) == expected).all()
+    assert (model.provenance["base"], model.provenance["base_revision"]) == ("lab/llama", COMMIT)
+
+
+def test_a_refused_model_is_refused_before_its_weights_are_sent(sent, monkeypatch):
+    monkeypatch.setitem(FILES, ("lab/both", "config.json"), b'{"model_type": "bert"}')
+    for source in ("lab/both", "lab/lora"):
+        with pytest.raises(InputError, match=f"Model {source}: It is an encoder"):
+            fetch_loadable(source)
+    assert sent == ["config.json", ADAPTER[0]]
 
 
 @pytest.mark.parametrize(

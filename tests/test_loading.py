@@ -140,6 +140,12 @@ def test_missing_weights_are_not_made_up(llama):
         load(llama)
 
 
+def test_weights_of_another_shape_are_not_made_up(llama):
+    change(llama / "config.json", intermediate_size=64)
+    with pytest.raises(InputError, match="other shapes"):
+        load(llama)
+
+
 def test_a_chat_template_frames_texts_as_transformers_does(llama):
     with pytest.raises(InputError, match="its tokenizer has none"):
         load(llama, chat=True)

@@ -22,7 +22,7 @@ from scripted_server import Response, ScriptedServer
 def seven_b(tmp_path):
     """A folder that claims to hold a quantized 7B model."""
     shape = {"num_hidden_layers": 32, "hidden_size": 4096, "vocab_size": 32000}
-    config = shape | {"quantization_config": {"quant_method": "gptq"}}
+    config = shape | {"model_type": "llama", "quantization_config": {"quant_method": "gptq"}}
     (tmp_path / "big").mkdir()
     (tmp_path / "big/config.json").write_text(json.dumps(config))
     (tmp_path / "big/model.safetensors").touch()

@@ -207,7 +207,7 @@ def test_the_papers_stack_is_pointed_to_its_environment(monkeypatch):
 @pytest.mark.parametrize(
     ("quantization", "named"),
     [
-        ({"quant_method": "bitsandbytes"}, "bitsandbytes"),
+        ({"quant_method": "hqq"}, "hqq"),
         ({"quant_method": "awq", "version": "GEMV"}, "awq in the gemv layout"),
     ],
 )

@@ -1,5 +1,8 @@
 """The two failures that are not bugs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from answerlens.io.credentials import without_secrets
 
 
@@ -12,3 +15,12 @@ class InputError(Exception):
 
 class TooLittleData(Exception):
     """An analysis cannot be made from so little. The message takes the place of its result."""
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Puts `place` before the message of an InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

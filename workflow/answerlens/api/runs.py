@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from answerlens.errors import InputError
 from answerlens.framework.study import Study
-from answerlens.hub.models import model_files
 from answerlens.io.files import read_json
 from answerlens.io.measurements import Measurements
 from answerlens.io.states import States, reading_states
@@ -129,8 +128,7 @@ class Run:
             folder = self._file(f"models/{name}/checkpoint.json").parent
             live = LiveModel(self._studies[study], name, folder)
             if live.checkpoint.revision == "local":
-                weights = model_files(Path(live.checkpoint.folder))
-                Provenance(self.folder).require_weights(name, weights)
+                Provenance(self.folder).require_weights(name, live.checkpoint)
             self._loaded[study] = live
         return self._loaded[study]
 

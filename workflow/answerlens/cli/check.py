@@ -3,13 +3,12 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from answerlens.config.settings import SOURCES, Settings
 from answerlens.errors import InputError
 from answerlens.framework.study import Study
 from answerlens.framework.survey import Preview
-from answerlens.hub.models import fetch_tokenizer
+from answerlens.hub.models import Checkpoint, fetch_tokenizer
 from answerlens.planning.preflight import Preflight
 from answerlens.studies import require_own_files, studies_in
 
@@ -46,11 +45,11 @@ def _prompts(study: Study, preview: Preview) -> Iterator[str]:
         framed = preview.prompts
         if options["chat"] or options["add_bos"]:  # or there is no need to wait for transformers
             try:
-                folder = fetch_tokenizer(own.source, own.revision, settings.model_cache)
+                checkpoint = fetch_tokenizer(own.source, own.revision, settings.model_cache)
             except InputError as error:  # the preflight decides whether this stops a run
                 yield f"  No tokenizer, so {model}'s chat template or BOS is not shown. {error}"
             else:
-                framed = _framed(model, folder, options, preview)
+                framed = _framed(model, checkpoint, options, preview)
         models[tuple(framed)].append(model)
     for framed, names in models.items():
         yield f"  The first prompts, for {', '.join(names)}:"
@@ -58,11 +57,13 @@ def _prompts(study: Study, preview: Preview) -> Iterator[str]:
             yield f"    | {_printable(text)}▌  ({_printable(note)})" + "\n" * ("\n" in text)
 
 
-def _framed(model: str, folder: Path, options: dict, preview: Preview) -> list[str]:
+def _framed(model: str, checkpoint: Checkpoint, options: dict, preview: Preview) -> list[str]:
     from answerlens.engine.tokenizing import load_vocabulary
 
     try:
-        vocabulary = load_vocabulary(folder, options["add_bos"], options["chat"])
+        vocabulary = load_vocabulary(
+            checkpoint.whole.folder, options["add_bos"], options["chat"], checkpoint.adapter_folder
+        )
     except (InputError, OSError) as error:
         raise InputError(f"Model {model}: {error}") from None
     return vocabulary.tokenizer.decode_batch(

@@ -68,10 +68,14 @@ def key(description: str, default: Any = ..., **limits: Any) -> Any:
 
 
 class ModelSettings(Strict):
-    source: Place = key("A hub id or a folder.")
+    source: Place = key("A hub id or a folder, of a model or a PEFT adapter.")
     revision: str | None = key("A branch, tag or commit on the hub.", None)
     dtype: Literal["float32", "float16", "bfloat16"] | None = key(
         "The precision. Unset: the checkpoint's on a GPU, float32 on a CPU.", None
+    )
+    # Unset, it is left out of records, which would otherwise differ from those made without it.
+    quantize: Literal["4bit", "8bit"] | None = key(
+        "Quantize its weights at load, with bitsandbytes.", None, exclude_if=lambda bits: not bits
     )
     add_bos: bool = key("Start each text with BOS, though the tokenizer does not.", False)
     chat_template: list[str]  # `answerlens.studies` knows the choices
@@ -149,4 +153,5 @@ class Settings(Strict):
     def loading(self, model: str, study: str | None) -> dict[str, Any]:
         """The arguments of `load_model` that change its results in a study."""
         own = self.models[model]
-        return {"dtype": own.dtype, "add_bos": own.add_bos, "chat": study in own.chat_template}
+        usual = {"dtype": own.dtype, "add_bos": own.add_bos, "chat": study in own.chat_template}
+        return usual | own.model_dump(include={"quantize"})

@@ -1,26 +1,35 @@
 """Loading a checkpoint, ready for the engine."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    PreTrainedModel,
+)
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES,
+)
 
 from answerlens.engine import proof, quantized
+from answerlens.engine.adapting import apply_adapter, fit_vocabulary, read_adapter
 from answerlens.engine.architectures import FAMILIES, describe, own_attention
 from answerlens.engine.batches import explaining_memory
 from answerlens.engine.devices import choose_device
+from answerlens.engine.kinds import require_causal_model
 from answerlens.engine.network import Network
 from answerlens.engine.placement import across_cards, cards_of, place
 from answerlens.engine.tokenizing import load_vocabulary
 from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint
-from answerlens.io.files import read_json
 from answerlens.io.progress import log
 from answerlens.io.vocabulary import Vocabulary
 
@@ -40,6 +49,7 @@ def load_model(
     dtype: str | None = None,
     add_bos: bool = False,
     chat: bool = False,
+    quantize: str | None = None,
     device: str = "auto",
     gpus: int = 1,
     random_seed: int | None = None,
@@ -49,21 +59,25 @@ def load_model(
     device = choose_device(device)
     log.info("Loading %s on %s", checkpoint.source, device)
     transformers.logging.disable_progress_bar()
+    folder, adapter = checkpoint.whole.folder, checkpoint.adapter_folder
     try:
-        model = load_weights(Path(checkpoint.folder), dtype, cards_of(device, gpus), random_seed)
-        vocabulary = load_vocabulary(checkpoint.folder, add_bos, chat)
+        model = load_weights(checkpoint, dtype, cards_of(device, gpus), random_seed, quantize)
+        vocabulary = load_vocabulary(folder, add_bos, chat, adapter)
         network = _proven(model, vocabulary.encode([proof.TEXT])[0])
     except (InputError, OSError, SafetensorError) as error:
         raise InputError(f"Model {checkpoint.source}: {error}") from None
+    library = quantized.library_of(model, checkpoint.config(), quantize)
     provenance = {
         "model": checkpoint.source,
         "revision": checkpoint.revision,
         "weights": "trained" if random_seed is None else "random",
         "precision": network.precision,
-        "quantization": quantized.library_of(model),
+        "quantization": library if random_seed is None else "none",
         "device": device,
         **{name: version(name) for name in ("torch", "transformers", "tokenizers")},
     }
+    if base := checkpoint.base:
+        provenance |= {"base": base.source, "base_revision": base.revision, "peft": version("peft")}
     return Model(network, vocabulary, provenance)
 
 
@@ -82,42 +96,74 @@ def _proven(model: Any, tokens: list[int]) -> Network:
     return network
 
 
-def saved_precision(folder: Path) -> str:
-    described = read_json(folder / "config.json")
+def saved_precision(checkpoint: Checkpoint) -> str:
+    described = checkpoint.config()
+    described = (described.get("text_config") or {}) | {k: v for k, v in described.items() if v}
     return described.get("dtype") or described.get("torch_dtype") or "float32"
 
 
 @explaining_memory("for its weights")
 def load_weights(
-    folder: Path, dtype: str | None, cards: list[str], random_seed: int | None = None
+    checkpoint: Checkpoint,
+    dtype: str | None,
+    cards: list[str],
+    random_seed: int | None = None,
+    quantize: str | None = None,
 ) -> Any:
-    """transformers' own model, on the devices `cards`."""
-    described = read_json(folder / "config.json")
-    family = described.get("model_type")
-    if family not in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
-        raise InputError(
-            f"transformers {transformers.__version__} has no causal language model of type "
-            f"'{family}', and answerlens runs no code that comes with a checkpoint."
-        )
-    dtype = dtype or ("float32" if cards == ["cpu"] else saved_precision(folder))
+    """transformers' own model, with any adapter applied, on the devices `cards`."""
+    folder, adapter = checkpoint.whole.folder, checkpoint.adapter_folder
+    described = checkpoint.config()
+    require_causal_model(described)
+    family, changes = str(described.get("model_type")), read_adapter(adapter) if adapter else {}
+    dtype = dtype or ("float32" if cards == ["cpu"] else saved_precision(checkpoint))
     options: dict[str, Any] = {
         DTYPE_ARGUMENT: getattr(torch, dtype),
         # Or the checkpoint may name a kernel to download.
         "attn_implementation": own_attention(family),
         "trust_remote_code": False,
     }
+    auto_class = _auto_class(family, changes)
     if random_seed is not None:
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         vars(config).pop("quantization_config", None)
         torch.manual_seed(random_seed)  # drawn on the CPU, so that shards agree on any GPU
-        model = AutoModelForCausalLM.from_config(config, **options)
+        model = auto_class.from_config(config, **options)
     else:
-        options |= quantized.loading_options(described, cards[0] if len(cards) == 1 else "cpu")
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            folder, weights_only=True, output_loading_info=True, **options
-        )
-        model, report = loaded
+        device = cards[0] if len(cards) == 1 else "cpu"
+        options |= quantized.loading_options(described, device, quantize)
+        options |= {"weights_only": True, "ignore_mismatched_sizes": True}  # reported below
+        model, report = auto_class.from_pretrained(folder, output_loading_info=True, **options)
+        if report["mismatched_keys"]:
+            raise InputError("Its weights have other shapes than its config.json gives them.")
         if missing := sorted(report["missing_keys"]):
             raise InputError(f"Its files lack {len(missing)} weights, such as {missing[0]}.")
+        quantized.finish_loading(model, options[DTYPE_ARGUMENT])
+    if adapter:
+        fit_vocabulary(model, changes)
+        if random_seed is None:
+            apply_adapter(model, adapter)
+    _drop_towers(model)
     place(model, cards)
     return model.eval().requires_grad_(False)
+
+
+def _auto_class(family: str, adapter: Collection[str]) -> Any:
+    """Some vision-language models also load as their text model alone, which is preferred unless
+    the names of an adapter's weights are those of the whole."""
+    whole = any("language_model." in name for name in adapter)
+    if family in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES and (
+        whole or family not in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+    ):
+        return AutoModelForImageTextToText
+    return AutoModelForCausalLM
+
+
+def _drop_towers(model: Any) -> None:
+    """Removes the models for images and sound that lie beside a text model. No text uses them."""
+    if model.config.get_text_config() is model.config:
+        return
+    embedding = model.get_input_embeddings()
+    for parent in (model, model.base_model):
+        for name, part in list(parent.named_children()):
+            if isinstance(part, PreTrainedModel) and embedding not in part.modules():
+                setattr(parent, name, None)

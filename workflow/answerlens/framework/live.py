@@ -12,7 +12,7 @@ from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.errors import InputError
 from answerlens.framework.study import Study
-from answerlens.hub.models import Checkpoint, fetch_model
+from answerlens.hub.models import Checkpoint, restore
 from answerlens.io.hdf5 import open_hdf5
 from answerlens.io.measurements import KEY, Measurements
 from answerlens.io.states import States
@@ -27,10 +27,7 @@ class LiveModel:
     def __init__(self, study: Study, name: str, folder: Path) -> None:
         """`folder` is the model's own in the run, which may be a copy from another machine."""
         self.study, self.name, settings = study, name, study.settings
-        checkpoint = Checkpoint.load(folder / "checkpoint.json")
-        if not Path(checkpoint.folder, "config.json").is_file():
-            revision = None if checkpoint.revision == "local" else checkpoint.revision
-            checkpoint = fetch_model(checkpoint.source, revision)
+        checkpoint = restore(Checkpoint.load(folder / "checkpoint.json"), in_place=False)
         device = "cpu" if settings.device == "cpu" else "auto"
         self.checkpoint, self.own, self.folder = checkpoint, settings.models[name], folder
         loading = settings.loading(name, study.name)

@@ -45,16 +45,18 @@ class TunedLens:
         return states + torch.stack(list(changes), dim=1)
 
     def save(self, folder: str | Path, checkpoint: Checkpoint, head: Head) -> None:
-        layers, width = self.bias.shape
+        (layers, width), base = self.bias.shape, checkpoint.whole
         config = {
-            "base_model_name_or_path": checkpoint.source,
-            "base_model_revision": None if checkpoint.revision == "local" else checkpoint.revision,
+            "base_model_name_or_path": base.source,
+            "base_model_revision": None if base.revision == "local" else base.revision,
             "d_model": width,
             "num_hidden_layers": layers,
             "bias": True,
             "unembed_hash": fingerprint(head),
             "lens_type": "linear_tuned_lens",
         }
+        if checkpoint.base:
+            config["adapter_sha256"] = checkpoint.adapter_sha256
         parameters = {
             f"{layer}.{name}": getattr(self, name)[layer].detach().cpu().clone()
             for layer in range(layers)
@@ -105,7 +107,9 @@ def fingerprint(head: Head) -> str:
 def _difference(config: dict, shape: torch.Size, checkpoint: Checkpoint, head: Head) -> str | None:
     if tuple(shape) != (expected := (head.layers, len(head.gain))):
         return f"its layers and width are {tuple(shape)}, and the model's are {expected}"
-    recorded = config.get("unembed_hash")
+    if config.get("adapter_sha256") != checkpoint.adapter_sha256:
+        return "the adapters differ"
+    checkpoint, recorded = checkpoint.whole, config.get("unembed_hash")
     if recorded == fingerprint(head):
         return None
     # The hash can change with the precision, so a name on the hub outranks it. That of a folder

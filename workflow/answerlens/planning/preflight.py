@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from answerlens.config.settings import Settings
-from answerlens.errors import InputError
+from answerlens.errors import InputError, naming
 from answerlens.io.credentials import mask_logs
-from answerlens.io.files import read_json
 from answerlens.io.progress import log
 from answerlens.machine.cards import visible_cards
 from answerlens.planning import sizing, slurm
@@ -117,6 +116,7 @@ class Preflight:
         check_lens(str(self.settings.models[model].tuned_lens), self.settings.model_cache)
 
     def _model(self, model: str, surveys: Sequence[Survey]) -> None:
+        from answerlens.engine.kinds import require_causal_model
         from answerlens.engine.quantized import require_library
 
         loading = self._planned(model=model, loads=True)
@@ -124,6 +124,9 @@ class Preflight:
         if not (loading or fetching):
             return
         config = self._config(model, fetching)
+        if fetching:
+            with naming(f"Model {model}"):
+                require_causal_model(config)
         size, dtype = Size.of(config), self.settings.models[model].dtype
         self.sizes[model] = size
         for survey in surveys:
@@ -134,7 +137,7 @@ class Preflight:
                     each = size.state_bytes(2 if dtype == "float16" else 4)
                     self.disk[self.settings.folder] += int(passes * survey.states() * each)
         if loading and not self.conda:
-            require_library(config)
+            require_library(config, self.settings.models[model].quantize)
 
     def _config(self, model: str, fetching: bool) -> Mapping[str, Any]:
         from answerlens.hub import models as hub
@@ -144,7 +147,7 @@ class Preflight:
             self.disk[hub.cache_folder(cache)] += hub.check_access(own.source, own.revision, cache)
             return hub.fetch_config(own.source, own.revision, cache)
         checkpoint = hub.Checkpoint.load(self.settings.folder / f"models/{model}/checkpoint.json")
-        return read_json(Path(hub.restore(checkpoint).folder, "config.json"))
+        return hub.restore(checkpoint).config()
 
     def _devices(self) -> None:
         devices = {job.model: job.device for job in self.jobs or () if job.device}

@@ -127,8 +127,9 @@ class Provenance:
             return self.digest_made(path)
         if self._is_checkpoint(path):  # the rest of it says where the weights lie
             with suppress(InputError):
-                revision = Checkpoint.load(path).revision
-                return self.digest_made(path) if revision == "local" else revision
+                made = Checkpoint.load(path)
+                local = made.revision == "local"
+                return self.digest_made(path) if local else "+".join(made.commits)
         return self.contents.digest(path, columns)
 
     def _is_checkpoint(self, path: Path) -> bool:
@@ -138,7 +139,8 @@ class Provenance:
         """Records a result as it is now. A local model's checkpoint stands for its files."""
         digest = self.digest(path)
         if self._is_checkpoint(path) and recipe.sources:
-            digest = _digest_of([digest for _, digest in recipe.sources])
+            files = [digest for _, digest in recipe.sources]
+            digest = _digest_of(files + Checkpoint.load(path).commits)
         self.put(path, Record(sha256=digest, recipe=recipe, settings=sorted(settings)))
 
     def digest_made(self, path: Path) -> str:
@@ -195,16 +197,17 @@ class Provenance:
                     seen.add(source)
                     pending.append(source)
 
-    def require_weights(self, model: str, files: Sequence[Path]) -> None:
-        """Raises InputError if a folder's `files` are not those that made the model's results."""
+    def require_weights(self, model: str, checkpoint: Checkpoint) -> None:
+        """Raises InputError if the local files of `checkpoint` did not make the model's results."""
         record = self.record(self.run / f"models/{model}/checkpoint.json")
         if (
             record
             and record.recipe.sources
-            and record.sha256 != _digest_of(list(map(self.digest, files)))
+            and record.sha256
+            != _digest_of([*map(self.digest, checkpoint.local_files()), *checkpoint.commits])
         ):
             raise InputError(
-                f"{files[0].parent}: these are not the weights that made the results in "
+                f"{checkpoint.folder}: these are not the weights that made the results in "
                 f"{self.run}. Put those back, or run the workflow again."
             )
 

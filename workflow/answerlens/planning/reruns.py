@@ -278,7 +278,7 @@ class RecordedDAG(DAG):
             path = self.settings.folder / f"models/{name}/checkpoint.json"
             with suppress(InputError):  # its job will make it
                 made, folder = Checkpoint.load(path), Path(model.source).absolute()
-                here = Checkpoint(model.source, "local", str(folder))
+                here = made.moved_to(model.source)
                 if made.revision == "local" and folder.is_dir() and made != here:
                     here.save(path)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from answerlens.config.settings import LensTraining
+from answerlens.hub.models import Checkpoint
 from answerlens.io.files import read_json
 
 
@@ -38,7 +39,9 @@ SEVEN_B = Size(layers=32, width=4096, vocabulary=32000)
 
 def fetched_size(record: Path) -> Size:
     """Of the model that a checkpoint record names. Before it is fetched, as in a dry run, 7B."""
-    config = Path(read_json(record)["folder"], "config.json") if record.exists() else record
+    config = (
+        Path(Checkpoint.load(record).whole.folder, "config.json") if record.exists() else record
+    )
     return Size.of(read_json(config)) if config.exists() else SEVEN_B
 
 

@@ -13,11 +13,12 @@ import transformers
 
 from answerlens import __version__
 from answerlens.engine.devices import claim_device
+from answerlens.engine.kinds import fetch_loadable
 from answerlens.engine.loading import load_model, load_weights, saved_precision
 from answerlens.engine.placement import cards_of
 from answerlens.engine.proof import computing_in_float32
 from answerlens.errors import InputError
-from answerlens.hub.models import Checkpoint, fetch_model
+from answerlens.hub.models import Checkpoint
 from answerlens.selftest.plain import Plain
 from answerlens.selftest.random_model import save_random_llama
 from answerlens.selftest.trials import Trial, engine_trials, lens_divergences, timed
@@ -40,7 +41,7 @@ def selftest_lines(source: str | None, dtype: str | None, wanted: str, gpus: int
     yield f"Device: {', '.join(map(_describe, cards))}"
     failed = []
     with tempfile.TemporaryDirectory() as folder:
-        checkpoint = fetch_model(source) if source else save_random_llama(Path(folder), device)
+        checkpoint = fetch_loadable(source) if source else save_random_llama(Path(folder), device)
         # A CPU shares no kernel with the device, but would take long over a user's model.
         reference = cards if source else ["cpu"]
         yield f"Model: {checkpoint.source}. Errors are against float32 on {reference[0]}."
@@ -70,10 +71,10 @@ def _try_precision(
     model = load_model(checkpoint, dtype=precision, device=device, gpus=len(cards))
     trials, (logit, tuned) = list(engine_trials(model)), lens_divergences(model)
     del model
-    folder, verdicts = Path(checkpoint.folder), [tuned < logit]
-    exact = _in_float32(folder, trials, reference)
+    verdicts = [tuned < logit]
+    exact = _in_float32(checkpoint, trials, reference)
     for trial, truth, (seconds, theirs) in zip(
-        trials, exact, _in_precision(folder, trials, precision, cards), strict=True
+        trials, exact, _in_precision(checkpoint, trials, precision, cards), strict=True
     ):
         ours, own = _mean_error(trial.result, truth), _mean_error(theirs, truth)
         verdicts.append(ours <= max(NEGLIGIBLE, TIMES_THEIRS * own))
@@ -85,20 +86,22 @@ def _try_precision(
 
 
 @torch.no_grad()
-def _in_float32(folder: Path, trials: Sequence[Trial], cards: list[str]) -> list[np.ndarray]:
+def _in_float32(
+    checkpoint: Checkpoint, trials: Sequence[Trial], cards: list[str]
+) -> list[np.ndarray]:
     gc.collect()
-    plain = Plain(load_weights(folder, saved_precision(folder), cards), torch.float32)
+    plain = Plain(load_weights(checkpoint, saved_precision(checkpoint), cards), torch.float32)
     with computing_in_float32(plain.model):
         return [trial.repeat(plain) for trial in trials]
 
 
 @torch.no_grad()
 def _in_precision(
-    folder: Path, trials: Sequence[Trial], precision: str, cards: list[str]
+    checkpoint: Checkpoint, trials: Sequence[Trial], precision: str, cards: list[str]
 ) -> list[tuple[float, np.ndarray]]:
     """The seconds and the result of plain transformers."""
     gc.collect()
-    plain = Plain(load_weights(folder, precision, cards), getattr(torch, precision))
+    plain = Plain(load_weights(checkpoint, precision, cards), getattr(torch, precision))
     return [
         (timed(partial(trial.rival, plain))[0], trial.repeat(plain))
         if trial.rival
