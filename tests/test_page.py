@@ -1,6 +1,7 @@
 """report.html, in a real browser."""
 
 import shutil
+from base64 import b64decode
 
 import pytest
 
@@ -34,8 +35,9 @@ def test_the_page_stands_alone_and_markup_stays_text(finished):
         verdicts = page.locator("#verdicts .verdict b").all_inner_texts()
         assert verdicts == finished.table("verdicts.tsv")["verdict"].tolist()
         assert len(verdicts) == sum(len(study.declared.claims) for study in STUDIES.values())
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert widths == [1400] * 20
+        shown = page.evaluate("[...document.images].filter(i => i.naturalWidth).map(i => i.src)")
+        pictures = [path.read_bytes() for path in finished.results.rglob("*.png")]
+        assert sorted(b64decode(each.partition(",")[2]) for each in shown) == sorted(pictures)
         text = page.inner_text("body")
         assert MARKUP in text
         assert "reproduc" not in text.lower()

@@ -10,13 +10,53 @@ from answerlens.recall.analysis import error_kinds
 from answerlens.recall.analysis.contrasts import contrast_table
 from answerlens.recall.analysis.error_rates import accuracy_by_popularity, popularity_correlation
 from answerlens.recall.analysis.ranks import top_ranks
+from answerlens.recall.data.grading import QueryGrader, count_known
 from answerlens.recall.data.pairs import KEY, tracked
+from answerlens.recall.settings import Grading
 from simulation import made_up_pairs, measured, with_paper_columns
 
 
 @pytest.fixture
 def planted_pairs():
     return made_up_pairs(["a"] * 20 + ["b"] * 10 + ["small"] * 2)
+
+
+def test_known_facts_counts_each_relation_and_what_chance_would_know():
+    """All of `same` has one object, so no shuffle changes it. In `own`, either both facts keep
+    their objects or neither does, and then only Chad's answers are both right and wrong."""
+    said = {
+        ("same", "Peru", "Spanish"): [" Spanish", " French"],
+        ("same", "Cuba", "Spanish"): [" Spanish", " mostly Spanish"],
+        ("same", "Chile", "Spanish"): [" not Spanish", " Greek"],
+        ("own", "Egypt", "Cairo"): [" Rome", " Oslo"],
+        ("own", "Chad", "Fada"): [" Cairo", " Rome"],
+    }
+    queries = pd.DataFrame(
+        {"relation": relation, "fact": fact, "objects": f'["{name}"]', "generation": text}
+        for (relation, fact, name), texts in said.items()
+        for text in texts
+    ).assign(prompt="It is")
+    ours = ["correct", "wrong", "correct", "correct", "filtered"] + ["wrong"] * 5
+    answers = queries.assign(outcome=ours, known=queries["fact"] == "Peru")
+    answers["direct"] = ~queries["generation"].str.contains("not|mostly")
+    answers["paper_outcome"] = answers["outcome"].replace("filtered", "correct")
+    answers["paper_known"] = queries["fact"].isin(["Peru", "Chile"])
+    grader = QueryGrader(Grading(), {})
+    tables = [count_known(answers, grader, seed).set_index("relation") for seed in range(8)]
+    assert tables[0].drop(columns="known_shuffled").to_dict("list") == {
+        "facts": [3, 2, 5],
+        "known": [1, 0, 1],
+        "queries": [6, 4, 10],
+        "correct": [3, 0, 3],
+        "wrong": [2, 4, 6],
+        "filtered": [1, 0, 1],
+        "direct": [4, 4, 8],
+        "paper_known": [2, 0, 2],
+        "paper_correct": [4, 0, 4],
+        "labels_differ": [1, 0, 1],
+    }
+    assert list(tables[0].index) == ["same", "own", "all"]
+    assert {tuple(table["known_shuffled"]) for table in tables} == {(1, 0, 1), (1, 1, 2)}
 
 
 def test_table_2_is_the_mean_over_relations_of_the_best_point_before_the_last(planted_pairs):

@@ -153,7 +153,8 @@ def run(cluster, tmp_path_factory):
 
 def test_both_studies_reach_a_figure_from_two_shards_of_a_quantized_model(run):
     for figure in FIGURES:
-        assert (run.results / figure).read_bytes().startswith(b"\x89PNG")
+        drawn = run.table(figure.replace(".png", ".tsv"))
+        assert drawn.filter(regex="^(mean|cross)$").squeeze(axis=1).std() > 0, "it shows nothing"
     for study, table in [("subspaces", "answers.tsv"), ("recall", "queries.tsv")]:
         rows = []
         for shard in (0, 1):

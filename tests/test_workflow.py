@@ -3,6 +3,7 @@
 import html
 import os
 import random
+import re
 import shutil
 import sys
 
@@ -45,12 +46,28 @@ def test_each_job_has_a_log_and_a_benchmark_and_shows_progress(finished):
     assert "Generation: 56/56 queries" in finished.output
 
 
-def test_the_docs_describe_every_result_file(finished):
-    docs = (ROOT / "docs/files.md").read_text()
-    for path in finished.results.rglob("*.*"):
-        inside = path.relative_to(finished.results)
-        if inside.parts[0] not in ("logs", "benchmarks", "provenance"):
-            assert (path.parent.name if path.stem.isdigit() else path.stem) in docs, inside
+def documented(text):
+    """The patterns of the paths and names that a page has in code type."""
+    for name in re.findall(r"`([\w{}/.]+)`", text):
+        yield re.sub(r"\\{\w+\\}", "[^/]+", re.escape(name))
+
+
+def test_the_docs_name_every_result_file(finished):
+    """Under its study's heading, by its file name or, for a table or a figure, by its stem."""
+    parts = re.split(r"^## (.*)\n", (ROOT / "docs/files.md").read_text(), flags=re.M)
+    sections = dict(zip(map(str.lower, parts[1::2]), parts[2::2], strict=True))
+    unnamed = []
+    for path in (path.relative_to(finished.results) for path in finished.results.rglob("*.*")):
+        if path.parts[0] in ("logs", "benchmarks", "provenance"):
+            continue
+        text = sections["the run"] + sections.get(path.parts[0], "")
+        if "figures" in path.parts:
+            text = re.search(rf"^\| {path.parts[0]} \|.*", sections["figures"], re.M)[0]
+        by_stem = {"figures", "tables", "detection"}.intersection(path.parts[1:])
+        names = [str(path), *[str(path.with_suffix(""))] * bool(by_stem)]
+        pattern = f"(.*/)?({'|'.join(documented(text))})"
+        unnamed += [str(path)] * (not any(re.fullmatch(pattern, name) for name in names))
+    assert unnamed == []
 
 
 def test_stored_states_and_table_5_equal_the_plain_way(finished, taught_folder, taught_model):
@@ -88,29 +105,22 @@ def test_stored_curves_end_in_the_models_own_probability(finished, taught_folder
             assert file["logit/rank"][at, -1] == 1 + (expected > expected[token]).sum()
 
 
-def test_plot_redraws_from_a_bare_copy(finished, tmp_path, capsys):
+def test_plot_redraws_the_same_pictures_from_a_bare_copy(finished, tmp_path, capsys):
     bare = shutil.ignore_patterns("*.h5", "*.png", "states", "models", "*.json")
     run = shutil.copytree(finished.results, tmp_path / "run", ignore=bare)
     for path in run.rglob("*"):
         os.utime(path, (0, random.Random(str(path)).randrange(10**9)))
-    cli.main(["plot", str(run), "--format", "pdf", "--width", "5"])
-    tables = sorted(run.glob("*/figures/*/*.tsv"))
-    assert len(capsys.readouterr().out.splitlines()) == len(tables) == 20
-    assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in tables)
-    cli.main(
-        [
-            "plot",
-            str(run),
-            "fig6",
-            "--study",
-            "recall",
-            "--width",
-            "4",
-            "--out",
-            str(tmp_path / "out"),
-        ]
-    )
-    [drawn] = (tmp_path / "out").rglob("*.png")
+    cli.main(["plot", str(run)])
+    pictures = [path.relative_to(finished.results) for path in finished.results.rglob("*.png")]
+    assert sorted(capsys.readouterr().out.splitlines()) == sorted(str(run / p) for p in pictures)
+    for path in pictures:
+        np.testing.assert_array_equal(imread(run / path), imread(finished.results / path), path)
+
+    one, out = ["plot", str(run), "fig6", "--study", "recall", "--width", "4"], tmp_path / "out"
+    cli.main([*one, "--format", "pdf", "--out", str(out)])
+    assert b"/MediaBox [ 0 0 288 " in (out / "recall/figures/tiny/fig6_modules.pdf").read_bytes()
+    cli.main([*one, "--out", str(out)])
+    [drawn] = out.rglob("*.png")
     assert imread(drawn).shape[1] == 800
     with pytest.raises(SystemExit, match="nearest known one is 'fig4_ranks'"):
         cli.main(["plot", str(run), "fig4_rank"])
