@@ -20,6 +20,11 @@ from answerlens.studies import load_settings
 from harness import row, timed, timed_command
 
 COUNTS = (1, 200)  # of prompts
+COMMAND = Path(sys.executable).with_name("answerlens")
+LOADING = """
+import sys, torch, transformers
+transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1], dtype=torch.float32)
+"""
 
 
 def time_commands(config: Path, settings: Settings, model: str, scratch: Path) -> None:
@@ -36,7 +41,19 @@ def time_commands(config: Path, settings: Settings, model: str, scratch: Path) -
         file.write_text("\n".join(inputs.queries(None, count)))
         commands[f"`answerlens detect`: {count} prompts"] = ["detect", folder, *own, "--file", file]
     for name, arguments in commands.items():
-        row(name, timed_command([Path(sys.executable).with_name("answerlens"), *arguments]))
+        row(name, timed_command([COMMAND, *arguments]))
+
+
+def time_inspect(source: str) -> None:
+    """Beside the least that any program would need. They take turns, and the medians count."""
+    prompt = ["The capital city of Peru is", "--expect", "Lima"]
+    commands: dict[str, list] = {
+        "Importing torch and transformers, and loading": [sys.executable, "-c", LOADING, source],
+        "`answerlens inspect`": [COMMAND, "inspect", source, *prompt],
+    }
+    rounds = [list(map(timed_command, commands.values())) for _ in range(5)]
+    for name, costs in zip(commands, zip(*rounds, strict=True), strict=True):
+        row(name, sorted(costs)[2])
 
 
 def time_functions(folder: Path, model: str) -> None:
@@ -77,4 +94,5 @@ if __name__ == "__main__":
     sum_up_rules(settings.folder / "benchmarks")
     with tempfile.TemporaryDirectory() as scratch:
         time_commands(config, settings, model, Path(scratch))
+    time_inspect(settings.models[model].source)
     time_functions(settings.folder, model)

@@ -4,16 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from answerlens.api.inspection.reading import inspect
     from answerlens.api.runs import Run, detect, open_run
     from answerlens.grading.grader import grade
 
 __version__ = "0.1.0"
-__all__ = ["Run", "detect", "grade", "open_run"]
+__all__ = ["Run", "detect", "grade", "inspect", "open_run"]
 
 
 def __getattr__(name: str) -> Any:
     """They load on first use, as the Snakefile imports this package and must start quickly."""
     if name not in __all__:
         raise AttributeError(name)
-    home = "grading.grader" if name == "grade" else "api.runs"
+    home = {"grade": "grading.grader", "inspect": "api.inspection.reading"}.get(name, "api.runs")
     return getattr(import_module(f"answerlens.{home}"), name)

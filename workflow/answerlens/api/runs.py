@@ -109,6 +109,18 @@ class Run:
         texts, study = _listed(prompts), self.study_with("detector")
         return study.detect(self._detector, self._live(study.name), texts)
 
+    def live_model(self) -> LiveModel:
+        """The model as the study with the lenses loaded it, or else as any other did."""
+        having = [
+            name for name, study in self._studies.items() if self._chosen in (None, *study.models)
+        ]
+        study = max(having or self._studies, key=lambda name: bool(STUDIES[name].curves))
+        name = self.model(study)
+        lens = f"models/{name}/{self.settings.models[name].lens_folder}/params.pt"
+        if (self.folder / lens).exists():
+            self._file(lens)
+        return self._live(study)
+
     @cached_property
     def _detector(self) -> Detector:
         from answerlens.detection.detector import Detector

@@ -1,6 +1,7 @@
 """The `answerlens` command. Each subcommand imports what it needs, so that all start quickly."""
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -13,6 +14,7 @@ from answerlens import __version__
 from answerlens.errors import InputError
 from answerlens.io.files import FIGURE_FORMATS, read_yaml
 from answerlens.io.shipped import ROOT
+from answerlens.machine.process import end_at_once
 from answerlens.studies import STUDIES, load_settings
 
 SHIPPED = {"paper": "config.yaml", "small": "small.yaml", "demo": "demo.yaml"}
@@ -35,6 +37,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"answerlens {__version__}")
     add = parser.add_subparsers(dest="command", required=True).add_parser
+
+    inspect = add("inspect", help="show what a model has in mind at each layer, for one prompt")
+    inspect.add_argument("source", metavar="MODEL", help="a hub id, a folder, or a run's folder")
+    inspect.add_argument("prompt", metavar="PROMPT")
+    inspect.add_argument("--expect", metavar="TEXT", help="show the rank of its first token")
+    inspect.add_argument("--chat", action="store_true", help="send the prompt as a user's message")
+    inspect.add_argument("--tokens", type=int, metavar="N", help="default: 4, or 12 in a chat")
+    inspect.add_argument("--quantize", choices=["4bit", "8bit"], help="at load, to save memory")
+    inspect.add_argument("--model", metavar="NAME", help="in a run that has several")
+    inspect.add_argument("--json", action="store_true", help="print JSON Lines")
+    inspect.add_argument(
+        "--plot", type=Path, metavar="FILE", help="draw the heatmap to this PNG, PDF or SVG file"
+    )
 
     run = add("run", help="run the workflow", epilog=OPTIONS, allow_abbrev=False)
     run.add_argument("config", help=CONFIG)
@@ -87,6 +102,9 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = _parser()
     given, others = parser.parse_known_args(arguments)
+    # One prompt leaves little garbage, and the search for it would take longer than the model.
+    if brief := given.command == "inspect" and arguments is None:
+        gc.disable()
     try:
         if given.command in ("run", "demo"):
             launch(_config(given.config), others)
@@ -99,9 +117,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print(line, flush=True)
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except BrokenPipeError:  # as under `| head`; Python would complain once more at its exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if brief:
+        end_at_once()
 
 
 def _lines(given: argparse.Namespace) -> Iterable[str]:
+    if given.command == "inspect":
+        from answerlens.cli.inspect import inspect_lines
+
+        return inspect_lines(given)
     if given.command == "check":
         from answerlens.cli.check import describe_run
 

@@ -66,7 +66,7 @@ def _frame(tokenizer: Any) -> list[str]:
 def _render(tokenizer: Any, *roles: str) -> list[str]:
     """The chat template's own text around each message, with its thinking mode off."""
     if not tokenizer.chat_template:
-        raise InputError("`chat_template` is set, but its tokenizer has none.")
+        raise InputError("A chat template is asked for, but its tokenizer has none.")
     quoted = re.findall(r"""["'](\w+)["']""", tokenizer.get_chat_template())
     effort = next((word for word in NO_EFFORT if word in quoted), "low")
     failure = "does not show each message once"

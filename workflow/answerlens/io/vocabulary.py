@@ -79,9 +79,10 @@ class Vocabulary:
                 return step
         return len(tokens) - 1
 
-    def first_token(self, prompt: str, name: str, spaced: bool = True) -> int:
-        """The first token that a space and `name` add to `prompt`, passing over a bare space."""
-        start = self._encoder.frame(prompt) + self._space * spaced
+    def first_token(self, prompt: str, name: str, spaced: bool = True, reply: str = "") -> int:
+        """The first token that a space and `name` add to `prompt` and the start of a `reply` to it,
+        passing over a bare space."""
+        start = self._encoder.frame(prompt) + reply + (" " if reply else self._space) * spaced
         text = self._encoder.tokenizer.encode(start + name, add_special_tokens=False)
         pieces = zip(text.ids, text.offsets, strict=True)
         return next(token for token, (_, end) in pieces if end > len(start))

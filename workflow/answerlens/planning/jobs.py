@@ -3,11 +3,9 @@
 Only scripts import this, and before all else: it pauses the garbage collector until `job` begins.
 """
 
-import atexit
 import errno
 import gc
 import logging
-import os
 import sys
 import traceback
 from collections.abc import Iterator
@@ -16,6 +14,7 @@ from contextlib import contextmanager
 from answerlens.errors import InputError
 from answerlens.io.credentials import mask_logs
 from answerlens.io.progress import log
+from answerlens.machine.process import end_at_once
 
 # Imports leave no garbage, and searching for it would take a third of their time.
 gc.disable()
@@ -46,7 +45,4 @@ def job(log_path: str) -> Iterator[None]:
             log.error("Error: %s\n%s", error, traceback.format_exc().rstrip())
         gc.unfreeze()  # or some extensions would report leaks
         sys.exit(1)
-    # Python would now take every module apart, which lasts over a second with torch.
-    atexit._run_exitfuncs()
-    sys.stdout.flush()
-    os._exit(0)
+    end_at_once()

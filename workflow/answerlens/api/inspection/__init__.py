@@ -1,0 +1,1 @@
+"""One prompt, layer by layer: `answerlens.inspect`. docs/inspect.md has examples."""
