@@ -104,9 +104,9 @@ def measurements() -> None:
     for lens, points in [("logit", POINTS), ("tuned", LAYERS + 1)]:
         curves |= {f"{lens}/{name}": noise(points) for name in ("prob", "entropy", "top_prob")}
         curves[f"{lens}/rank"] = (1 + 1000 * noise(points)).astype(np.int32)
-    write_measurements(own / "curves.h5", keys, [curves], ATTRIBUTES)
+    write_measurements(own / "curves.h5", keys, curves, ATTRIBUTES)
     modules = {m + end: noise(LAYERS) for m in MODULES for end in ("", "_centred")}
-    write_measurements(own / "modules.h5", keys, [modules], ATTRIBUTES)
+    write_measurements(own / "modules.h5", keys, modules, ATTRIBUTES)
     ablated = distinct_keys(*(tracked(sample_pairs(pairs, 200, 0), k) for k in THREE_KINDS))
     names = ["module", "layer", "group"]
     cells = pd.MultiIndex.from_product([MODULES, range(1, LAYERS + 1), GROUPS * 2], names=names)

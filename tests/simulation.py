@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
-from answerlens.detection import boosting
+from answerlens.detection import trees
 from answerlens.framework.evidence import Evidence
 from answerlens.io.measurements import Measurements
 from answerlens.io.tables import labelled
@@ -213,7 +213,7 @@ def verdicts(simulate, world, trials) -> Iterator[dict[str, str]]:
 
 
 if __name__ == "__main__":
-    boosting.TREES = 1  # no claim reads our own detector
+    trees.TREES = 1  # no claim reads our own detector
     for simulate in SIMULATIONS:
         rows = [row for world in WORLDS for row in verdicts(simulate, world, int(sys.argv[1]))]
         found = pd.DataFrame(rows)

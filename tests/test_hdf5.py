@@ -61,12 +61,12 @@ def test_damage_anywhere_is_named_or_changes_no_number(shards):
 def test_damaged_measurements_are_named(tmp_path):
     path, values = tmp_path / "curves.h5", RESIDUAL[:20, 0]
     keys = pd.DataFrame(dict.fromkeys(KEY, ROWS))
-    write_measurements(path, keys, [{"a/b": values[:7]}, {"a/b": values[7:]}], ATTRIBUTES)
+    write_measurements(path, keys, {"a/b": values}, ATTRIBUTES)
     np.testing.assert_array_equal(Measurements.load(path).at("a/b", keys), values)
     path.write_bytes(path.read_bytes().replace(values[3, 3].tobytes(), bytes(4)))
     with pytest.raises(InputError, match=r"curves\.h5: the file is damaged"):
         Measurements.load(path)
-    write_measurements(path, keys[:0], [{"a/b": values[:0]}], ATTRIBUTES)
+    write_measurements(path, keys[:0], {"a/b": values[:0]}, ATTRIBUTES)
     assert Measurements.load(path).arrays["a/b"].shape == (0, 16)
 
 

@@ -12,7 +12,8 @@ import pytest
 import yaml
 
 from answerlens.io.shipped import RESOURCES
-from answerlens.subspaces.data.rewriter import Rewriter, check_rewriter, rewrite, unanswered
+from answerlens.subspaces.data.rewriter import check_rewriter, rewrite, unanswered
+from answerlens.subspaces.settings import Augment
 from test_rewriter import records, wait_for
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -53,7 +54,9 @@ def real_server(tmp_path, real_models):
 def test_against_transformers_serve(real_server, tmp_path):
     replies = tmp_path / "replies.jsonl"
     prompt = yaml.safe_load((RESOURCES / "prompts.yaml").read_text(encoding="utf-8"))["rewrite"]
-    rewriter = Rewriter(SMALL_MODEL, prompt, real_server, options={"max_tokens": 24})
+    rewriter = Augment(
+        model=SMALL_MODEL, prompt=prompt, base_url=real_server, options={"max_tokens": 24}
+    )
     answers = ["The ferry was late because of the fog.", "Паром опоздал из-за тумана."]
     check_rewriter(rewriter)
     assert list(rewrite(answers, rewriter, replies)) == answers

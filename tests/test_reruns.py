@@ -55,7 +55,7 @@ def test_a_new_style_redraws_and_a_new_method_reruns_what_follows(reinstalled):
     edit(rules / "recall_lenses.smk", "method=", "method=1 + ")  # of train_lens
     assert set(reinstalled.plan()) & MODEL_RULES == {"train_lens", "score_lens", "trace_curves"}
     declared = reinstalled.root / "workflow/answerlens/recall/study.py"
-    edit(declared, '"ablate_modules": ', '"ablate_modules": 1 + ')
+    edit(declared, "methods = {", 'methods = {"ablate_modules": 2, ')
     assert "ablate_modules" in reinstalled.plan()
 
 

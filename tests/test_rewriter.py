@@ -7,14 +7,15 @@ import threading
 import time
 import traceback
 from collections import Counter
-from dataclasses import replace
+from copy import replace
 from pathlib import Path
 
 import pytest
 
 from answerlens.errors import InputError
 from answerlens.subspaces.data import chat
-from answerlens.subspaces.data.rewriter import Rewriter, check_rewriter, rewrite, unanswered
+from answerlens.subspaces.data.rewriter import check_rewriter, rewrite, unanswered
+from answerlens.subspaces.settings import Augment
 from scripted_server import Response, ScriptedServer
 
 KEY = "made-up-key-0123456789"
@@ -70,7 +71,13 @@ def openai_server(monkeypatch):
 
 @pytest.fixture
 def rewriter(server):
-    return Rewriter("writer", PROMPT, f"{server.url}/v1", "WRITER_KEY", concurrency=1)
+    return Augment(
+        model="writer",
+        prompt=PROMPT,
+        base_url=f"{server.url}/v1",
+        key_variable="WRITER_KEY",
+        concurrency=1,
+    )
 
 
 @pytest.fixture
@@ -214,7 +221,7 @@ def test_openais_key_goes_to_openai_alone(server, openai_server, rewriter, repli
     rewrite(["a"], replace(rewriter, key_variable=None), replies)
     assert KEY not in str(server.requests[0].headers)
     assert "org-mine" not in str(server.requests[0].headers)
-    rewrite(["b"], Rewriter("writer", PROMPT), replies)
+    rewrite(["b"], Augment(model="writer", prompt=PROMPT), replies)
     assert openai_server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
 
 
@@ -222,8 +229,8 @@ def test_the_environment_does_not_choose_the_server(server, openai_server, repli
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
     with pytest.raises(InputError, match="OPENAI_BASE_URL is set"):
-        rewrite(["a"], Rewriter("writer", PROMPT), replies)
-    rewrite(["a"], Rewriter("writer", PROMPT, chat.OPENAI_URL), replies)
+        rewrite(["a"], Augment(model="writer", prompt=PROMPT), replies)
+    rewrite(["a"], Augment(model="writer", prompt=PROMPT, base_url=chat.OPENAI_URL), replies)
     assert (len(server.requests), len(openai_server.requests)) == (0, 1)
 
 
@@ -235,7 +242,6 @@ def test_the_environment_does_not_choose_the_server(server, openai_server, repli
         ({"key_variable": KEY}, "not a key"),
         ({"key_variable": KEY.replace("-", "_")}, "not a key"),
         ({"base_url": "127.0.0.1/v1"}, "base_url must be an address"),
-        ({"options": {"stream": True}}, "cannot set stream"),
     ],
 )
 def test_wrong_settings_are_caught_before_any_request(server, rewriter, replies, change, cause):
@@ -248,9 +254,9 @@ def test_wrong_settings_are_caught_before_any_request(server, rewriter, replies,
 
 
 def test_the_check_finds_a_retired_model_by_listing_alone(openai_server):
-    check_rewriter(Rewriter("writer", PROMPT, key_variable="WRITER_KEY"))
+    check_rewriter(Augment(model="writer", prompt=PROMPT, key_variable="WRITER_KEY"))
     with pytest.raises(InputError, match=r"writer-old: it is retired.*another: writer"):
-        check_rewriter(Rewriter("writer-old", PROMPT, key_variable="WRITER_KEY"))
+        check_rewriter(Augment(model="writer-old", prompt=PROMPT, key_variable="WRITER_KEY"))
     assert {(r.method, r.path) for r in openai_server.requests} == {("GET", "/v1/models")}
 
 
@@ -287,7 +293,7 @@ def wait_for(condition, seconds=60):
 def rewriting_process(rewriter, replies):
     program = (
         "import json, pathlib, sys\n"
-        "from answerlens.subspaces.data.rewriter import Rewriter, rewrite\n"
+        "from answerlens.subspaces.data.rewriter import Augment, rewrite\n"
         f"found = rewrite({ANSWERS!r}, {rewriter!r}, pathlib.Path(sys.argv[1]))\n"
         "print(json.dumps([found, 'openai' in sys.modules]))"
     )

@@ -37,6 +37,7 @@ def test_links_in_the_docs_lead_somewhere():
         (LEAST + "subspaces: {data: x, prompt: '{answer}?'}", "subspaces.prompt: it must end in"),
         (LEAST + "subspaces: {data: x, prompt: '{text}{answer}'}", "{text} is not a slot"),
         (LEAST + "subspaces: {data: x, augment: {model: w, prompt: Reword}}", "lacks {answer}"),
+        (LEAST + "subspaces: {data: x, augment: {model: w, options: {stream: 1}}}", "set stream"),
         (LEAST.replace("run: a", "run: ../a") + "recall: {data: x}", "run: '../a' cannot name"),
     ],
 )

@@ -7,9 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from answerlens.detection.boosting import grow_trees
 from answerlens.detection.detector import Calibration, Detector, save_detector
-from answerlens.detection.trees import Trees
+from answerlens.detection.trees import Trees, grow_trees
 from answerlens.errors import InputError
 
 

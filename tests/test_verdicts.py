@@ -30,7 +30,7 @@ CLAIMS = {name: study.declared.claims for name, study in STUDIES.items()}
 @pytest.fixture
 def few_resamples(monkeypatch):
     monkeypatch.setattr("answerlens.analysis.intervals.RESAMPLES", 200)
-    monkeypatch.setattr("answerlens.detection.boosting.TREES", 1)
+    monkeypatch.setattr("answerlens.detection.trees.TREES", 1)
     for module in ("hypothesis", "similarity"):
         monkeypatch.setattr(f"answerlens.subspaces.analysis.{module}.SHUFFLES", 199)
 

@@ -13,7 +13,7 @@ __all__ = ["Run", "detect", "grade", "inspect", "open_run"]
 
 
 def __getattr__(name: str) -> Any:
-    """They load on first use, as the Snakefile imports this package and must start quickly."""
+    """Loads a function on first use, as the Snakefile imports this package and must be quick."""
     if name not in __all__:
         raise AttributeError(name)
     home = {"grade": "grading.grader", "inspect": "api.inspection.reading"}.get(name, "api.runs")

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, TypeAdapter, create_model, model_validator
 
 from answerlens.config.inputs import data_files
 from answerlens.config.settings import ModelSettings, Name, Settings, key
-from answerlens.errors import InputError
+from answerlens.errors import naming
 from answerlens.framework.study import Study
 from answerlens.grading.codes import base_language
 from answerlens.io.files import read_json
@@ -79,7 +79,5 @@ def require_own_files(settings: Settings) -> None:
     }
     finders["lens_training.text"] = lambda: data_files(settings, settings.lens_training.text)
     for name, find in finders.items():
-        try:
+        with naming(name):
             find()
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None

@@ -1,6 +1,5 @@
 from answerlens.planning.jobs import job
-from answerlens.io.shards import shard_of
-from answerlens.io.tables import read_table, write_table
+from answerlens.io.tables import read_table, shard_of, write_table
 from answerlens.planning.model_jobs import load_for_job
 from answerlens.recall.measure.generate import generate_answers
 

@@ -2,7 +2,7 @@ from answerlens.planning.jobs import job
 from answerlens.io.measurements import Measurements
 from answerlens.io.tables import read_table, write_results
 from answerlens.io.vocabulary import Vocabulary
-from answerlens.recall.analysis.curve_tables import curve_tables
+from answerlens.recall.analysis.curves import curve_tables
 from answerlens.recall.settings import Examples
 
 with job(snakemake.log[0]):

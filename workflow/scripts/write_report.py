@@ -1,5 +1,5 @@
 from answerlens.planning.jobs import job
-from answerlens.report.assembly import write_report
+from answerlens.report.page import write_report
 from answerlens.studies import read_settings
 
 with job(snakemake.log[0]):

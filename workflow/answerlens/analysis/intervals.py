@@ -24,7 +24,7 @@ class Interval(NamedTuple):
     high: np.ndarray
 
     def named(self, name: str) -> dict[str, np.ndarray]:
-        """As a table's columns."""
+        """The three values as a table's columns: `name`, `name_low` and `name_high`."""
         return {name: self.mean[()], f"{name}_low": self.low[()], f"{name}_high": self.high[()]}
 
 
@@ -67,7 +67,7 @@ def equal_weights(groups: pd.Series) -> pd.Series:
 
 
 def auroc_interval(scores: ArrayLike, truth: ArrayLike, clusters: ArrayLike, seed: int) -> Interval:
-    """How often a true case scores above a false one. A tie is half."""
+    """The AUROC, or how often a true case scores above a false one, with a 95% interval."""
     order = np.argsort(scores)
     ranked, positive = np.asarray(scores)[order], np.asarray(truth)[order]
     codes, names = pd.factorize(np.asarray(clusters)[order])
@@ -88,7 +88,7 @@ def auroc_interval(scores: ArrayLike, truth: ArrayLike, clusters: ArrayLike, see
 
 
 def bootstrap(statistic: Callable[[np.ndarray], np.ndarray], clusters: int, seed: int) -> Interval:
-    """`statistic` is given how often each cluster was drawn, [resamples, clusters]."""
+    """The interval of a `statistic` of how often each cluster was drawn, [resamples, clusters]."""
     with np.errstate(divide="ignore", invalid="ignore"):
         observed = np.asarray(statistic(np.ones((1, clusters)))[0], dtype=float)
         if clusters < MIN_CLUSTERS or np.isnan(observed).all():

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
@@ -37,14 +38,20 @@ RC: dict[Any, Any] = {
 }
 
 
-def panels(figure: Figure, rows: int, columns: int, height: float, **sharing: Any) -> np.ndarray:
-    """[rows, columns] of axes. `height` is the whole figure's, in inches."""
+def panels(
+    figure: Figure, rows: int, columns: int, height: float, x: str = "", y: str = "", **sharing: Any
+) -> np.ndarray:
+    """A grid [rows, columns] of axes, with the label `x` under its last row and `y` beside its
+    first column. `height` is the whole figure's, in inches."""
     figure.set_figheight(height)
-    return figure.subplots(rows, columns, squeeze=False, **sharing)
+    grid = figure.subplots(rows, columns, squeeze=False, **sharing)
+    setp(grid[-1], xlabel=x)
+    setp(grid[:, 0], ylabel=y)
+    return grid
 
 
 def title(figure: Figure, table: pd.DataFrame, text: str, newest: str = "model") -> None:
-    """`newest` is a column that came with today's method. A table without it is marked as old."""
+    """Sets the figure's title, which calls a table old if it lacks the column `newest`."""
     models = table["model"].unique()
     whose = f"{models[0]}: " if len(models) == 1 else ""
     lines = [whose + text] + [OUTDATED] * (newest not in table)
@@ -60,7 +67,7 @@ def with_intervals(table: pd.DataFrame, unit: str, low: str = "low") -> str:
 
 
 def band(axes: Axes, table: pd.DataFrame, x: str = "layer", **line: Any) -> None:
-    """A table's `mean` as a line, inside its interval from `low` to `high`."""
+    """Draws a table's `mean` as a line, inside its interval from `low` to `high`."""
     [drawn] = axes.plot(table[x], table["mean"], **line)
     axes.fill_between(
         table[x], table["low"], table["high"], color=drawn.get_color(), alpha=0.18, lw=0
@@ -70,7 +77,7 @@ def band(axes: Axes, table: pd.DataFrame, x: str = "layer", **line: Any) -> None
 
 
 def heatmap(axes: Axes, grid: pd.DataFrame, **colours: Any) -> AxesImage:
-    """The grid's columns are evenly spaced layers, and its index labels the rows."""
+    """Draws a grid whose columns are evenly spaced layers, and whose index labels the rows."""
     layers = grid.columns.to_numpy(float)
     half = (layers[1] - layers[0]) / 2 if len(layers) > 1 else 0.5
     extent = (layers[0] - half, layers[-1] + half, len(grid) - 0.5, -0.5)
@@ -92,7 +99,7 @@ def whole_ticks(axes: Axes) -> None:
 
 
 def legend(figure: Figure, every: Iterable[Axes], columns: int = 4) -> None:
-    """Below the panels, with each label once."""
+    """Puts one legend below the panels, with each label once."""
     entries = {
         label: handle
         for axes in every

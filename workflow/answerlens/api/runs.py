@@ -15,7 +15,7 @@ from answerlens.io.files import read_json
 from answerlens.io.measurements import Measurements
 from answerlens.io.states import States, reading_states
 from answerlens.io.tables import read_table
-from answerlens.io.validation import unknown
+from answerlens.io.validation import require_known
 from answerlens.planning.provenance import Provenance
 from answerlens.studies import STUDIES, read_settings, studies_in
 
@@ -54,11 +54,9 @@ class Run:
         names = self._study(study).models
         if self._chosen is None and len(names) > 1:
             raise InputError(f"{self.folder}: choose a model, one of {', '.join(names)}.")
-        if self._chosen not in (None, *names):
-            raise InputError(
-                f"{self.folder}, {study}: {unknown('model', str(self._chosen), names)}"
-            )
-        return self._chosen or names[0]
+        chosen = self._chosen or names[0]
+        require_known(f"{self.folder}, {study}", "model", chosen, names)
+        return chosen
 
     def study_with(self, result: str) -> Study:
         """The run's first study that declares `curves`, or a `detector`."""
@@ -104,10 +102,11 @@ class Run:
         return table.join(answers[["prompt", "answer", "token_text"]], on="row")
 
     def detect(self, prompts: Texts) -> pd.DataFrame:
-        """`prompt`, `answer`, the `token` that was scored and `p_hallucination`. That is
+        """Each `prompt` with its `answer`, the scored `token` and `p_hallucination`, which is
         calibrated on prompts like the run's queries, and on no others."""
         texts, study = _listed(prompts), self.study_with("detector")
-        return study.detect(self._detector, self._live(study.name), texts)
+        score = study.load("detection.features", "detect")
+        return score(self._detector, self._live(study.name), texts)
 
     def live_model(self) -> LiveModel:
         """The model as the study with the lenses loaded it, or else as any other did."""
@@ -151,9 +150,8 @@ class Run:
 
     def _result(self, study: str, path: str) -> Path:
         """A file that a study declares. Only one with `{model}` in its path needs a model."""
-        return self._file(
-            f"{study}/{path.format(model=self.model(study)) if '{' in path else path}"
-        )
+        model = self.model(study) if "{model}" in path else ""
+        return self._file(f"{study}/{path.format(model=model)}")
 
     def _file(self, path: str) -> Path:
         if not (self.folder / path).is_file():

@@ -8,7 +8,7 @@ from answerlens.io.files import read_json
 from answerlens.io.validation import unknown
 from answerlens.planning.provenance import Provenance
 from answerlens.report.plotting import plot
-from answerlens.studies import STUDIES, load_settings
+from answerlens.studies import STUDIES, load_settings, studies_in
 
 
 def redraw(
@@ -49,13 +49,10 @@ def _current(run: Path, tables: list[tuple[str, Path]]) -> list[tuple[str, Path]
     if not (run / "settings.json").exists():  # the tables were copied out of their run
         return tables
     recorded, provenance = read_json(run / "settings.json"), Provenance(run)
-    models_of = load_settings(recorded, str(run / "settings.json")).models_of
-
-    def is_wanted(study: str, whose: str) -> bool:
-        return whose in models_of(study) or (whose == "compare" and bool(models_of(study)))
-
+    studies = studies_in(load_settings(recorded, str(run / "settings.json")))
+    figures = {(name, whose) for name, study in studies.items() for whose in study.figures()}
     wanted = [
-        (study, path) for study, path in tables if is_wanted(study, path.parent.name)
+        (name, path) for name, path in tables if (name, path.parent.name) in figures
     ] or tables
     for _, path in wanted:
         provenance.require_current(path, recorded)

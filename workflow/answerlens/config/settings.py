@@ -33,7 +33,7 @@ def _path_part(name: str) -> str:
 
 
 def _place(given: str) -> str:
-    """Places are shown and recorded, so none may hold a secret."""
+    """A path or address with `~` expanded. It is shown and recorded, so it may hold no secret."""
     if re.match(r"\w+://", given) and public_address(given) != given:
         raise ValueError("it takes no address with a password or a query. Name a local copy")
     return expanduser(given)  # noqa: PTH111  (a Path would change the slashes of an address)
@@ -47,7 +47,7 @@ def _distinct(items: list[str]) -> list[str]:
 
 
 def _norwegian(given: Any) -> Any:
-    """YAML reads `no` as false."""
+    """The language code `no`, which YAML reads as false."""
     return "no" if given is False else given
 
 
@@ -113,7 +113,7 @@ class Source(Strict):
 
 
 class Settings(Strict):
-    """`answerlens.studies` adds a key for each study."""
+    """The top level of a configuration, to which `answerlens.studies` adds each study's key."""
 
     run: Name = key("Results go to `{results}/{run}/`.")
     results: Place = key("The parent folder of runs.", "results")

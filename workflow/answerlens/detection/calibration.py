@@ -6,7 +6,6 @@ import pandas as pd
 from answerlens.analysis.intervals import auroc_interval, mean_interval
 from answerlens.detection.detector import Calibration
 from answerlens.detection.trials import Name, Trial
-from answerlens.errors import TooLittleData
 
 BINS = 10
 MIN_QUERIES = 100
@@ -41,10 +40,11 @@ def calibration_tables(trial: Trial, name: Name, seed: int) -> dict[str, pd.Data
     return {"detector_in_use": pd.DataFrame([summary]), "detector_calibration": curve}
 
 
-def require_useful(summary: pd.Series) -> None:
-    """Raises TooLittleData unless the row of `detector_in_use` shows a detector worth storing."""
-    if not (summary["tested"] >= MIN_QUERIES and summary["auroc_low"] > 0.5):
-        raise TooLittleData(
-            f"One needs {MIN_QUERIES} graded queries and must beat guessing, but on "
-            f"{summary['tested']:.0f} its AUROC may be {summary['auroc_low']:.2f}."
-        )
+def why_unfit(summary: pd.Series) -> str:
+    """Why a detector with this row of `detector_in_use` is not worth storing. Empty if it is."""
+    if summary["tested"] >= MIN_QUERIES and summary["auroc_low"] > 0.5:
+        return ""
+    return (
+        f"One needs {MIN_QUERIES} graded queries and must beat guessing, but on "
+        f"{summary['tested']:.0f} its AUROC may be {summary['auroc_low']:.2f}."
+    )

@@ -13,7 +13,7 @@ from scipy.special import expit
 from answerlens.detection.probe import probe_point, unit_scale
 from answerlens.detection.trees import Trees
 from answerlens.errors import InputError
-from answerlens.io.files import read_json, read_text, writing
+from answerlens.io.files import read_json, read_text, write_text
 
 if TYPE_CHECKING:
     from answerlens.framework.live import LiveModel
@@ -101,6 +101,5 @@ def save_detector(detector: Detector | str, folder: Path) -> None:
         about = vars(detector) | {"calibration": asdict(detector.calibration)}
         trees = about.pop("trees").text
     record = json.dumps({"format_version": FORMAT_VERSION, **about}, ensure_ascii=False)
-    for name, text in [("trees.txt", trees), ("about.json", record)]:
-        with writing(folder / name) as partial:
-            partial.write_text(text, encoding="utf-8")
+    write_text(folder / "trees.txt", trees)
+    write_text(folder / "about.json", record)

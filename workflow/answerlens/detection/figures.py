@@ -16,7 +16,8 @@ DETECTORS = {
 
 def detector_roc(figure: Figure, table: pd.DataFrame) -> None:
     protocols = table["protocol"].unique()
-    grid = style.panels(figure, 1, len(protocols), 2.9, sharey=True)[0]
+    x, y = "Correct queries flagged", "Wrong queries flagged"
+    grid = style.panels(figure, 1, len(protocols), 2.9, x, y, sharey=True)[0]
     for axes, protocol in zip(grid, protocols, strict=True):
         axes.plot([0, 1], [0, 1], color=style.GREY, lw=0.6, ls=":")
         for detector, own in table[table["protocol"] == protocol].groupby("detector", sort=False):
@@ -25,27 +26,26 @@ def detector_roc(figure: Figure, table: pd.DataFrame) -> None:
             label = area + name.format(own["features"].iloc[0].replace("_", " "))
             axes.plot([0, *own["false_alarms"]], [0, *own["caught"]], color=colour, label=label)
         axes.legend(loc="lower right", title="Area", fontsize=6, handlelength=1, labelspacing=0.2)
-        axes.set(title=protocol, xlabel="Correct queries flagged")
-    grid[0].set_ylabel("Wrong queries flagged")
+        axes.set_title(protocol)
     style.title(figure, table, "ROC curves on balanced queries of known facts", "auroc")
 
 
 def detector_calibration(figure: Figure, table: pd.DataFrame) -> None:
-    curve, counts = style.panels(figure, 1, 2, 3.1, sharex=True)[0]
+    x, y = "Predicted probability of a hallucination", "Share that is wrong"
+    curve, counts = style.panels(figure, 1, 2, 3.1, x, y, sharex=True)[0]
     curve.plot([0, 1], [0, 1], color=style.GREY, lw=0.6, ls=":")
     curve.plot(table["predicted"], table["observed"], "o-", color=style.BLACK, ms=3)
     curve.vlines(table["predicted"], table["observed_low"], table["observed_high"], style.BLACK)
-    curve.set(xlabel="Predicted probability of a hallucination", ylabel="Share that is wrong")
     starts = np.minimum(np.floor(table["predicted"] * 10), 9) / 10
     counts.bar(starts + 0.05, table["count"], 0.09, color=style.SKY)
-    counts.set(xlabel="Predicted probability of a hallucination", ylabel="Queries")
+    counts.set_ylabel("Queries")
     intervals = style.with_intervals(table, "subjects", "observed_low")
     style.title(figure, table, f"calibration on all graded queries, {intervals}")
 
 
 def prompt_curves(figure: Figure, table: pd.DataFrame) -> None:
     prompts = list(table.groupby("row"))
-    grid = style.panels(figure, len(prompts), 2, 0.7 + 1.5 * len(prompts), sharex=True)
+    grid = style.panels(figure, len(prompts), 2, 0.7 + 1.5 * len(prompts), "Layer", sharex=True)
     for (left, right), (_, curves) in zip(grid, prompts, strict=True):
         for lens, own in curves.groupby("lens"):
             line = {"color": style.BLACK, "linestyle": style.LENS_DASHES[lens]}
@@ -56,8 +56,6 @@ def prompt_curves(figure: Figure, table: pd.DataFrame) -> None:
         right.set_title(f"“{style.one_line(curves['token_text'].iloc[0], 30)}”", loc="left")
         right.set_ylabel("Rank")
         style.rank_axis(right, table["rank"].max())
-    for axes in grid[-1]:
-        axes.set_xlabel("Layer")
-        style.whole_ticks(axes)
+        style.whole_ticks(right)
     style.title(figure, table, "the first generated token across layers")
     style.legend(figure, grid[0])

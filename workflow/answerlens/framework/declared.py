@@ -38,7 +38,7 @@ def _bare_caption(given: Any) -> Any:
 
 class Declared(Strict):
     title: str
-    paper_data: str = ""  # the name in sources.yaml of the data that the paper used
+    paper_data: str = ""  # if it follows a paper: the name of the paper's data in sources.yaml
     terms: str = ""  # the words that a reader of the verdicts needs
     text_columns: list[str] = []  # never read as numbers or as missing, in any study's tables
     figures: dict[str, str] = {}  # of each model, with their captions

@@ -11,16 +11,12 @@ from answerlens.errors import TooLittleData
 
 @dataclass(frozen=True)
 class Evidence:
-    tables: Mapping[str, pd.DataFrame]
+    tables: Mapping[str, pd.DataFrame | list[dict]]
     shortfalls: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of_rows(cls, tables: Mapping[str, list[dict]]) -> Evidence:
-        return cls({name: pd.DataFrame(rows) for name, rows in tables.items()})
 
     def rows(self, name: str, **wanted: Any) -> pd.DataFrame:
         """A table's rows with the wanted values, or else TooLittleData with the table's note."""
-        table = self.tables.get(name, pd.DataFrame())
+        table = pd.DataFrame(self.tables.get(name))
         notes = table.get("note", pd.Series("", table.index, str)).fillna("")
         matching, unrefuted = notes == "", notes != ""
         for column, value in wanted.items():

@@ -14,9 +14,7 @@ from answerlens.io.shipped import declarations
 if TYPE_CHECKING:
     import pandas as pd
 
-    from answerlens.detection.detector import Detector
     from answerlens.framework.evidence import Evidence
-    from answerlens.framework.live import LiveModel
     from answerlens.framework.survey import Survey
 
 
@@ -32,14 +30,14 @@ class Study[Keys: StudySettings]:
     summary: ClassVar[str]  # for config/README.md
     keys: ClassVar[type[StudySettings]]
     sample: ClassVar[Path]  # what `data: sample` means
-    methods: ClassVar[Mapping[str, int]] = {}  # by rule: raise one when the rule's numbers change
+    methods: ClassVar[Mapping[str, int]] = {}  # by rule, from 1: raise it when the numbers change
     checked_rules: ClassVar[tuple[str, ...]] = ()  # those that its survey has a `Need` for
     grades = False  # whether the grader must know the run's language
     texts = ""  # the table that models read, which its survey can forecast
     answers = "{model}/answers.tsv"  # its rows are those of the states
     measured = ""  # an HDF5 file of each model, which records what made it
     curves = ""  # lens curves, for `Run.curves`
-    detector = ""  # the folder of the detector behind `detect`
+    detector = ""  # the folder of a detector, which `detect` in detection/features.py uses
     other_results: ClassVar[tuple[str, ...]] = ()  # of each model, besides tables and figures
 
     def __init_subclass__(cls) -> None:
@@ -52,9 +50,17 @@ class Study[Keys: StudySettings]:
         self.models = settings.models_of(self.name)
 
     @classmethod
-    def function(cls, module: str, name: str) -> Callable[..., Any]:
-        """The function behind a declared name, in `analysis/figures.py` or `analysis/claims.py`."""
-        return getattr(import_module(f"answerlens.{cls.name}.analysis.{module}"), name)
+    def load(cls, module: str, name: str) -> Any:
+        """A name in one of the study's modules, which are too heavy to import with this one."""
+        return getattr(import_module(f"answerlens.{cls.name}.{module}"), name)
+
+    @classmethod
+    def published(cls) -> Mapping[str, Evidence]:
+        """The paper's numbers by a model's source, the main model first, for the claims' tests."""
+        return cls.load("analysis.claims", "PUBLISHED") if cls.declared.paper_data else {}
+
+    def survey(self) -> Survey:
+        return self.load("survey", "SURVEY")(self)
 
     def files(self) -> list[Path]:
         """The files that the study's `data` means. The shipped sample comes last."""
@@ -76,10 +82,9 @@ class Study[Keys: StudySettings]:
         return {name: self.folder / f"tables/{name}.tsv" for name in names}
 
     def latex_tables(self) -> dict[str, Path]:
-        tables = self.tables().items()
-        return {
-            n: path.with_suffix(".tex") for n, path in tables if self.declared.tables[n].headline
-        }
+        """Where the main tables are written as LaTeX, by name."""
+        main = [name for name in self.tables() if self.declared.tables[name].headline]
+        return {name: self.folder / f"tables/{name}.tex" for name in main}
 
     def figures(self) -> dict[str, list[Path]]:
         """The PNG files of `compare` and of each model."""
@@ -99,16 +104,6 @@ class Study[Keys: StudySettings]:
         others = self.of_each_model(*self.other_results)
         return [self.settings.folder / "settings.json", *self.tables().values(), *figures, *others]
 
-    def survey(self) -> Survey:
-        from answerlens.framework.survey import Survey
-
-        return Survey(self)
-
-    @staticmethod
-    def published() -> Mapping[str, Evidence]:
-        """The paper's numbers by a model's source, the main model first, for the claims' tests."""
-        return {}
-
     @staticmethod
     def caveats(tables: Mapping[str, pd.DataFrame]) -> list[str]:
         """What a reader must know of this run before its verdicts."""
@@ -116,8 +111,4 @@ class Study[Keys: StudySettings]:
 
     def answer_tokens(self, model: str) -> int:
         """The most tokens that a model generates, in a study that has `curves` or a `detector`."""
-        raise NotImplementedError
-
-    def detect(self, detector: Detector, live: LiveModel, prompts: list[str]) -> pd.DataFrame:
-        """The table of `Run.detect`, in a study that has a `detector`."""
         raise NotImplementedError

@@ -68,6 +68,6 @@ def mentions(text: str, name: str) -> Iterator[Mention]:
 
 
 def first_mention(text: str, names: Sequence[str]) -> Mention | None:
-    """The earliest, and of those the longest."""
+    """The earliest mention of any of the names, and of several there the longest."""
     found = (mention for name in names for mention in mentions(text, name))
     return min(found, key=lambda mention: (mention.start, -mention.end), default=None)

@@ -15,7 +15,7 @@ KEY_VARIABLES = ("OPENAI_API_KEY", "HF_TOKEN", ADDRESSES_VARIABLE)
 
 
 def public_address(address: str) -> str:
-    """Without its user, password and query, however badly it is formed."""
+    """An address without its user, password and query, however badly it is formed."""
     rest = re.sub(r"^\w+://", "", address)
     scheme = address.removesuffix(rest)
     place, *query = re.split("[?#]", rest, maxsplit=1)
@@ -27,7 +27,7 @@ def public_address(address: str) -> str:
 
 
 def without_secrets(text: str) -> str:
-    """With each address in its public form."""
+    """A text with each of its addresses in its public form."""
     return re.sub(r"\b\w{1,16}://\S*[^\s.,:;)'\"`]", lambda found: public_address(found[0]), text)
 
 
@@ -42,22 +42,22 @@ def mask_logs() -> None:
 
 
 def could_name_a_variable(text: str) -> bool:
-    """False for a key that was put in the place of its variable's name."""
+    """Whether a text could be an environment variable's name, and is no key put in its place."""
     return bool(re.fullmatch(r"[A-Z0-9_]+|\w{1,20}", text)) or text in os.environ
 
 
 def hand_over_addresses(addresses: Mapping[str, Sequence[str | None]]) -> None:
-    """To the jobs that this process starts, by what each list is for."""
+    """Passes lists of addresses, by their service's name, to the jobs that this process starts."""
     os.environ[ADDRESSES_VARIABLE] = json.dumps(addresses)
 
 
 def addresses_of(name: str) -> list[str]:
-    """In a job: those that `hand_over_addresses` got under this name."""
+    """A service's addresses in a job, as `hand_over_addresses` passed them on."""
     return list(json.loads(os.environ[ADDRESSES_VARIABLE])[name])
 
 
 def keep_from_cluster(variables: Iterable[str]) -> None:
-    """Slurm stores a job's environment, and its plugin logs it. No job there calls a service."""
+    """Hides variables from cluster jobs, whose environment Slurm stores and its plugin logs."""
     # This leaves `os.environ` whole. Snakemake gives that to local jobs, while sbatch inherits.
     for name in variables:
         os.unsetenv(name)

@@ -50,7 +50,7 @@ def short_names(paths: Sequence[Path]) -> list[str]:
 
 
 def tidy(typed: str) -> str:
-    """Without what looks the same but makes other tokens: no-break spaces and split accents."""
+    """A text without no-break spaces and split accents, which look alike but make other tokens."""
     return unicodedata.normalize("NFC", typed).replace("\xa0", " ").strip()
 
 
@@ -100,7 +100,7 @@ def _load_yaml(path: str | Path, loader: type[yaml.SafeLoader]) -> Any:
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
-    """PyYAML would let the second of two equal keys replace the first, silently."""
+    """Refuses a key that appears twice, of which PyYAML would silently take the second."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -116,6 +116,11 @@ class _TextLoader(_UniqueKeyLoader):
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         is_text = kind is yaml.ScalarNode and value not in ("", "<<")
         return self.DEFAULT_SCALAR_TAG if is_text else super().resolve(kind, value, implicit)
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with writing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
 
 
 @contextmanager

@@ -54,13 +54,13 @@ class Writer:
         self.check = check  # raises if a write has failed, so that a long job can stop early
 
     def create(self, name: str, **layout: Any) -> h5py.Dataset:
-        """Takes the arguments of h5py's `create_dataset`."""
+        """A new dataset, from the arguments of h5py's `create_dataset`."""
         return self._file.create_dataset(name, fletcher32=True, **layout)
 
 
 @contextmanager
 def writing_hdf5(path: str | Path, attributes: Mapping[str, str]) -> Iterator[Writer]:
-    """The file appears whole, or not at all."""
+    """Writes an HDF5 file, which appears whole or not at all."""
 
     def check() -> None:
         if sink.failure:
@@ -82,7 +82,7 @@ def writing_hdf5(path: str | Path, attributes: Mapping[str, str]) -> Iterator[Wr
 
 @contextmanager
 def open_hdf5(path: str | Path) -> Iterator[h5py.File]:
-    """For reading. Damage that any read within the block meets raises InputError."""
+    """Opens an HDF5 file for reading. Damage that a read in the block meets raises InputError."""
     try:
         # Locking fails on some network file systems, and no file changes once it can be seen.
         file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)  # a cache would only copy

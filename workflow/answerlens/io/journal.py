@@ -54,7 +54,7 @@ class Journal:
             raise self._unwritable(error) from None
 
     def append(self, *records: BaseModel) -> None:
-        """Returns once the records are on the disk."""
+        """Adds records, and returns once they are on the disk."""
         lines = "".join(json.dumps(r.model_dump(), ensure_ascii=False) + "\n" for r in records)
         try:
             with self._lock, self.path.open("ab") as file:
@@ -83,7 +83,7 @@ class Journal:
 
 
 def _lines(content: bytes) -> list[bytes]:
-    """Of bytes, not text: a tear can fall inside a character, and U+2028 is no line end here."""
+    """The lines as bytes, since a tear can fall inside a character and U+2028 ends no line."""
     return re.split(rb"\r\n?|\n", content.removeprefix(codecs.BOM_UTF8))
 
 

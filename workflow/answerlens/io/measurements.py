@@ -1,6 +1,6 @@
 """Files of numbers for each row, step and token: curves, modules and vectors."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,24 +15,12 @@ MEASURES = ("prob", "rank", "entropy", "top_prob")
 
 
 def write_measurements(
-    path: str | Path,
-    keys: pd.DataFrame,
-    batches: Iterable[Mapping[str, np.ndarray]],
-    attributes: Mapping[str, str],
+    path: str | Path, keys: pd.DataFrame, arrays: Mapping[str, np.ndarray], attributes: Mapping
 ) -> None:
-    """The batches follow the order of `keys`."""
+    """Writes arrays whose rows follow the order of `keys`."""
     with writing_hdf5(path, attributes) as file:
-        for name in KEY:
-            file.create(name, data=keys[name].to_numpy(dtype=np.int64))
-        start, datasets = 0, {}
-        for batch in batches:
-            for name, values in batch.items():
-                if name not in datasets:
-                    shape = (len(keys), *values.shape[1:])
-                    datasets[name] = file.create(name, shape=shape, dtype=values.dtype)
-                datasets[name][start : start + len(values)] = values
-            start += len(values)
-            file.check()
+        for name, values in {**keys[KEY].astype(np.int64), **arrays}.items():
+            file.create(name, data=values)
 
 
 @dataclass(frozen=True)

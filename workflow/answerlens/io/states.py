@@ -1,6 +1,6 @@
-"""The states file, which both studies share. docs/files.md has its layout."""
+"""The states file, which all studies share. docs/files.md has its layout."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,7 +65,7 @@ class StoredStates:
         }
 
     def read(self, row: np.ndarray, step: np.ndarray) -> States:
-        """In float32."""
+        """The states at these rows and steps, in float32."""
         residual = np.empty((len(row), self.points, self.width), np.float32)
         output = np.empty((len(row), self.width), np.float32)
         for target, key in enumerate(zip(row.tolist(), step.tolist(), strict=True)):
@@ -73,10 +73,10 @@ class StoredStates:
             residual[target], output[target] = residuals[index], outputs[index]
         return States(residual, output, row, step)
 
-    def read_point(self, row: Iterable[int], step: Iterable[int], point: int) -> np.ndarray:
-        """[n, d]."""
-        places = (self.places[key] for key in zip(row, step, strict=True))
-        return np.array([residuals[index, point] for residuals, _, index in places])
+    def read_point(self, row: int, step: int, point: int) -> np.ndarray:
+        """One state [d] at one point of the residual stream."""
+        residuals, _, index = self.places[row, step]
+        return residuals[index, point]
 
 
 @contextmanager

@@ -78,3 +78,9 @@ def write_results(tables: Mapping[str, pd.DataFrame], paths: Iterable[str], mode
     """Writes one model's tables, each to the path that bears its name."""
     for path in paths:
         write_table(labelled(tables[Path(path).stem], model=model), path)
+
+
+def shard_of(table: pd.DataFrame, unit: str, shard: int, shards: int) -> pd.DataFrame:
+    """One shard's rows. No `unit` is split, and neighbours stay together for their prefixes."""
+    codes, names = pd.factorize(table[unit])
+    return table[codes * shards // len(names) == shard]

@@ -10,7 +10,7 @@ def fill(template: str, **values: str) -> str:
 
 
 def check_slots(template: str, required: list[str], optional: tuple[str, ...] = ()) -> str:
-    """Returns the template without white space at its end, which would become a token."""
+    """Checks a template's slots. Returns it less any final space, which would become a token."""
     slots, allowed = SLOT.findall(template), [*required, *optional]
     for name in slots:
         if name not in allowed:

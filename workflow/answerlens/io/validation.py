@@ -1,5 +1,6 @@
 """Checking users' values against a schema, with one plain line for each fault."""
 
+from collections.abc import Iterable
 from datetime import date
 from difflib import get_close_matches
 from typing import Any
@@ -35,8 +36,14 @@ def unknown(what: str, name: str, known: list[str]) -> str:
     return f"unknown {what} '{name}'{hint}"
 
 
+def require_known(place: str, what: str, name: str, known: Iterable[str]) -> None:
+    """Raises InputError, with the nearest of the `known` names, unless `name` is one of them."""
+    if name not in (known := list(known)):
+        raise InputError(f"{place}: {unknown(what, name, known)}")
+
+
 def validate[Value](schema: TypeAdapter[Value], given: Any, place: str) -> Value:
-    """`place` says where `given` came from."""
+    """The value that a schema makes of `given`, or an InputError that names its `place`."""
     try:
         return schema.validate_python(given)
     except ValidationError as error:

@@ -9,7 +9,7 @@ from secrets import token_hex
 from tokenizers import AddedToken, Encoding, Tokenizer
 
 from answerlens.errors import InputError
-from answerlens.io.files import read_json, writing
+from answerlens.io.files import read_json, write_text
 
 SLOT = "ANSWERLENSMESSAGE"  # stands for a message in a chat template
 MATCHING = ("single_word", "lstrip", "rstrip", "normalized")  # where an added token is found
@@ -36,7 +36,7 @@ class Vocabulary:
         self._anchor_length = len(self.tokenizer.decode(self._anchor))
 
     def encode(self, texts: Sequence[str], answers: Sequence[str] | None = None) -> list[list[int]]:
-        """Where each text ends in its answer, a chat template makes that the model's reply."""
+        """The texts' tokens. Where they end in `answers`, a chat template makes those replies."""
         encoder = self._encoder
         if self.chat and answers:
             texts = [
@@ -94,8 +94,7 @@ class Vocabulary:
             "ends": self.ends,
             "chat": self.chat,
         }
-        with writing(path) as partial:
-            partial.write_text(json.dumps(parts), encoding="utf-8")
+        write_text(path, json.dumps(parts))
 
     @classmethod
     def load(cls, path: str | Path) -> Vocabulary:

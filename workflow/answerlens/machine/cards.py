@@ -17,7 +17,7 @@ POOL_VARIABLE = "ANSWERLENS_CARDS"
 
 
 def visible_cards() -> list[str]:
-    """Their names, as CUDA_VISIBLE_DEVICES takes them."""
+    """The names of the cards that this process may use, as CUDA_VISIBLE_DEVICES takes them."""
     try:
         query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
         cards = subprocess.run(query, capture_output=True, text=True, check=True).stdout.split()
@@ -34,7 +34,7 @@ def visible_cards() -> list[str]:
 
 
 def offer_cards(cards: list[str], folder: Path) -> None:
-    """Lets the jobs that this process starts take them."""
+    """Lets the jobs that this process starts take these cards, by lock files in `folder`."""
     folder.mkdir()
     for number, card in enumerate(cards):
         (folder / f"{number:03}").write_text(card)

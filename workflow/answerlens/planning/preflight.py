@@ -79,6 +79,8 @@ class Preflight:
         )
 
     def _needs(self, surveys: Sequence[Survey]) -> None:
+        from answerlens.hub.lenses import check_lens
+
         for need in (need for survey in surveys for need in survey.needs()):
             if not need.rule or self._planned(rule=need.rule):
                 with self._noting(need.otherwise):
@@ -93,7 +95,7 @@ class Preflight:
             fetched = traced and own.tuned_lens not in (None, "train")
             if fetched and self._planned(rule="fetch_lens", model=model):
                 with self._noting(f"Or set `models.{model}.tuned_lens: train`."):
-                    self._lens(model)
+                    check_lens(str(own.tuned_lens), self.settings.model_cache)
         with self._noting(""):
             self._devices()
         self._space()
@@ -109,11 +111,6 @@ class Preflight:
             yield
         except InputError as error:
             self.problems.append(f"{error} {otherwise}".strip())
-
-    def _lens(self, model: str) -> None:
-        from answerlens.hub.lenses import check_lens
-
-        check_lens(str(self.settings.models[model].tuned_lens), self.settings.model_cache)
 
     def _model(self, model: str, surveys: Sequence[Survey]) -> None:
         from answerlens.engine.kinds import require_causal_model

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint
-from answerlens.io.files import writing
+from answerlens.io.files import write_text
 from answerlens.planning.contents import Contents
 from answerlens.studies import STUDIES
 
@@ -115,8 +115,7 @@ class Provenance:
         while self._unsaved:
             path = self._unsaved.pop()
             if record := self._records[path]:
-                with writing(self._place(path)) as partial:
-                    partial.write_text(record.model_dump_json(indent=1), encoding="utf-8")
+                write_text(self._place(path), record.model_dump_json(indent=1))
             else:
                 self._place(path).unlink(missing_ok=True)
         self.contents.save()

@@ -38,7 +38,7 @@ SEVEN_B = Size(layers=32, width=4096, vocabulary=32000)
 
 
 def fetched_size(record: Path) -> Size:
-    """Of the model that a checkpoint record names. Before it is fetched, as in a dry run, 7B."""
+    """The size of the model in a checkpoint record, or 7B until it is fetched, as in a dry run."""
     config = (
         Path(Checkpoint.load(record).whole.folder, "config.json") if record.exists() else record
     )
@@ -52,7 +52,7 @@ def memory_mb(
     whole_model: bool = True,
     training: LensTraining | None = None,
 ) -> int:
-    """Main memory, through which weights also pass on their way to a GPU."""
+    """A model job's main memory, through which weights also pass on their way to a GPU."""
     precision = dtype or ("float32" if device == "cpu" else size.precision)
     weights = size.parameters * (4 if precision == "float32" else 2) * whole_model
     # The rest is in float32 at any precision: a head and a lens, each read and then copied.

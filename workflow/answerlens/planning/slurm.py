@@ -27,7 +27,7 @@ type Resources = dict[str, str | int | None]
 
 
 class Request(NamedTuple):
-    """Shaped like the jobs from which the plugin makes a call to sbatch."""
+    """What a job asks of Slurm, in the shape from which the plugin makes its call to sbatch."""
 
     name: str
     threads: int
@@ -62,7 +62,7 @@ class Site:
         return cls(given.default_resources or {}), given.cores or 1, plugin
 
     def default(self, name: str) -> str | int | None:
-        """Of a job that does not ask for its own."""
+        """The value of a resource for a job that does not ask for its own."""
         if name not in self.defaults:
             return None
         context = {"input": [], "attempt": 1, "threads": 1, "rulename": "", "async_run": None}

@@ -14,9 +14,8 @@ from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint, fetch_model, model_files
 from answerlens.io.files import read_text
 from answerlens.io.hdf5 import open_hdf5
-from answerlens.io.shards import shard_of
 from answerlens.io.states import reading_states
-from answerlens.io.tables import read_table
+from answerlens.io.tables import read_table, shard_of
 from answerlens.io.vocabulary import Vocabulary
 from answerlens.recall.study import Recall
 from answerlens.studies import read_settings

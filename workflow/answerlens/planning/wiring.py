@@ -76,10 +76,12 @@ class Wiring:
                 rule.conda_env = str(ROOT / f"envs/{environment}.yaml")
 
     def add_method_versions(self) -> None:
-        """Gives each rule that a study's `methods` names the param `method`."""
-        versions = {rule: n for each in self.studies.values() for rule, n in each.methods.items()}
-        for rule in filter(lambda rule: rule.name in versions, self.workflow.rules):
-            rule.set_params(method=versions[rule.name])
+        """Gives each script's rule in a study's rule files the param `method`, if it has none."""
+        for name, study in self.studies.items():
+            for rule in self.workflow.rules:
+                own = rule.is_script and Path(rule.snakefile).name.startswith(name)
+                if own and not hasattr(rule.params, "method"):
+                    rule.set_params(method=study.methods.get(rule.name, 1))
 
     def study_target(self, study: str) -> Callable[[Any], list[Path]]:
         """The input of the rule that bears a study's name."""

@@ -118,7 +118,7 @@ class DataFile:
         self.faults.append(Fault(place, reason, whole_row))
 
     def refuse_if_unfit(self) -> None:
-        """Raises unless the faults are few enough, and the file long enough, to go on without."""
+        """Raises InputError unless the file is long and sound enough to do without its faults."""
         self.faults.sort(key=lambda fault: fault.place.line)
         whole = [fault for fault in self.faults if fault.whole_row]
         if whole and self.rows < FEWEST_ROWS_TO_LOSE_ONE:

@@ -47,7 +47,7 @@ def _items(given: Any, separator: str = r"[|;\n]") -> list[Any]:
 
 
 def _one_or_more(given: Any) -> list[Any]:
-    """For a cell that mostly holds one text, which may be "Steins;Gate" or "|"."""
+    """The texts in a cell that mostly holds one, which may be "Steins;Gate" or "|"."""
     if not isinstance(given, str):
         return given if isinstance(given, list) else [given]
     items = _items(given, r"[|\n]|; ")

@@ -34,15 +34,12 @@ _PUSHED_OUT = Cell("")
 Lines = Iterator[tuple[Place, list[str]]]
 
 
-def read_spreadsheet(
-    path: str | Path, required: Sequence[str], optional: Sequence[str] = ()
-) -> Iterator[tuple[str, dict[str, str]]]:
+def read_spreadsheet(path: str | Path, names: Sequence[str]) -> Iterator[tuple[str, dict]]:
     """Each row's place, and its cells by column. A faulty row is an error."""
-    names = [*required, *optional]
-    for row in spreadsheet_rows(path, Columns([required], names)):
+    for row in spreadsheet_rows(path, Columns([names], names)):
         if row.fault:
             raise InputError(f"{row.place}: {row.fault}")
-        yield str(row.place), dict.fromkeys(names, "") | row.value
+        yield str(row.place), row.value
 
 
 def spreadsheet_rows(path: str | Path, columns: Columns) -> Iterator[Row]:

@@ -14,12 +14,12 @@ class Tally:
         self.steps = [] if counts is None else counts.to_dict("records")
 
     def count_read(self, setting: str, unusable: int, **left: int) -> None:
-        """The first step. `unusable` is the number of rows in `left_out.tsv`."""
+        """Counts what was read. `unusable` is the number of rows in `left_out.tsv`."""
         self.count("read, without what left_out.tsv lists" if unusable else "read", setting, **left)
         self.steps[0]["removed"] = unusable
 
     def count(self, rule: str, setting: str, **left: int) -> None:
-        """`setting` is the key that changes the rule, and `left` what remains after it."""
+        """Counts what is `left` after a rule. `setting` is the key that changes the rule."""
         units = f"{self.unit}s"
         removed = self.steps[-1][units] - left[units] if self.steps else 0
         self.steps.append({"rule": rule, "setting": setting, "removed": removed, **left})

@@ -12,11 +12,6 @@ from answerlens.recall.settings import ANSWER_TOKENS, RecallSettings, template_f
 if TYPE_CHECKING:
     import pandas as pd
 
-    from answerlens.detection.detector import Detector
-    from answerlens.framework.evidence import Evidence
-    from answerlens.framework.live import LiveModel
-    from answerlens.recall.survey import FactSurvey
-
 NO_PAIRS = (
     "{model} has no pairs, as {why}. Tables 1 and 2, Figures 2 to 8, the ROC curves, Table 3's "
     "balanced rows and the claims on them need pairs. Table 3's rows on all queries, the detector "
@@ -30,21 +25,12 @@ class Recall(Study[RecallSettings]):
     sample = SAMPLE_FACTS
     methods = {
         "build_queries": 3,
-        "save_head": 1,
-        "generate_answers": 1,
         "grade_answers": 3,
-        "complete_states": 1,
-        "pair_queries": 1,
-        "pick_vectors": 1,
         "detect_in_known": 3,
         "detect_in_direct": 3,
         "detect_in_all": 3,
-        "trace_curves": 1,
-        "trace_modules": 1,
-        "ablate_modules": 1,
         "summarize_curves": 4,
         "summarize_modules": 2,
-        "summarize_ablation": 1,
         "contrast_tokens": 2,
         "measure_popularity": 2,
         "sort_errors": 4,
@@ -66,17 +52,6 @@ class Recall(Study[RecallSettings]):
     def models_in(self, table: str) -> list[str]:
         return [m for m in self.models if table != "lens_kl" or self.settings.models[m].tuned_lens]
 
-    def survey(self) -> FactSurvey:
-        from answerlens.recall.survey import FactSurvey
-
-        return FactSurvey(self)
-
-    @staticmethod
-    def published() -> Mapping[str, Evidence]:
-        from answerlens.recall.analysis.published import EVIDENCE
-
-        return EVIDENCE
-
     @staticmethod
     def caveats(tables: Mapping[str, pd.DataFrame]) -> list[str]:
         why = {True: "each fact has one prompt", False: "no fact has a correct and a wrong query"}
@@ -88,11 +63,6 @@ class Recall(Study[RecallSettings]):
     def answer_tokens(self, model: str) -> int:
         in_chat = self.name in self.settings.models[model].chat_template
         return self.own.answer_tokens or (32 if in_chat else ANSWER_TOKENS)
-
-    def detect(self, detector: Detector, live: LiveModel, prompts: list[str]) -> pd.DataFrame:
-        from answerlens.recall.detection.features import detect
-
-        return detect(detector, live, prompts)
 
 
 STUDY = Recall

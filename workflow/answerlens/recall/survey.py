@@ -8,7 +8,7 @@ import pandas as pd
 
 from answerlens.errors import InputError
 from answerlens.framework.survey import Need, Preview, Survey
-from answerlens.io.validation import unknown
+from answerlens.io.validation import require_known
 from answerlens.recall.data.queries import Queries, prepare_queries
 from answerlens.recall.settings import CONTACT_VARIABLE, template_files
 from answerlens.recall.study import Recall
@@ -61,6 +61,8 @@ class FactSurvey(Survey[Recall]):
             )
 
     def _example(self, key: str, subject: str) -> None:
-        subjects = self.queries.queries["subject"].unique().tolist()
-        if subject not in subjects:
-            raise InputError(f"recall.examples.{key}: {unknown('subject', subject, subjects)}")
+        subjects = self.queries.queries["subject"].unique()
+        require_known(f"recall.examples.{key}", "subject", subject, subjects)
+
+
+SURVEY = FactSurvey

@@ -1,5 +1,6 @@
 """The report's sentences on what a run left out, and on the results that its data cannot give."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,12 +9,12 @@ import pandas as pd
 from answerlens.framework.declared import Declared
 
 
-def unusable_rows(study: str, left_out: pd.DataFrame) -> list[str]:
+def unusable_rows(study: str, left_out: pd.DataFrame | dict) -> list[str]:
     """How many rows of each data file could not be read, and where they are listed."""
     listed = f"{study}/tables/left_out.tsv lists each with its line and reason"
     return [
-        f"{Path(str(file)).name}: {count} unusable {'row' if count == 1 else 'rows'}. {listed}."
-        for file, count in left_out["file"].value_counts(sort=False).items()
+        f"{Path(file).name}: {count} unusable {'row' if count == 1 else 'rows'}. {listed}."
+        for file, count in Counter(left_out["file"]).items()
     ]
 
 

@@ -9,17 +9,30 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from answerlens import __version__
 from answerlens.config.settings import Settings
 from answerlens.framework.study import Study
-from answerlens.io.files import writing
+from answerlens.io.files import write_text
+from answerlens.io.hdf5 import open_hdf5
 from answerlens.io.shipped import ROOT
-from answerlens.io.tables import read_table
+from answerlens.io.tables import read_table, write_table
 from answerlens.report import omissions
-from answerlens.report.layout import display
-from answerlens.report.verdicts import FAILS, HOLDS, PAPER_ONLY
+from answerlens.report.layout import display, write_latex
+from answerlens.report.verdicts import FAILS, HOLDS, PAPER_ONLY, verdict_rows
+from answerlens.studies import studies_in
 
 
-def write_page(settings: Settings, sections: list[dict[str, Any]], versions: pd.DataFrame) -> None:
+def write_report(settings: Settings) -> None:
+    """Writes the page, and beside it `verdicts.tsv` and the LaTeX tables that it shows."""
+    verdicts, sections, versions = [], [], []
+    for study in studies_in(settings).values():
+        tables = {name: read_table(path) for name, path in study.tables().items()}
+        for name, path in study.latex_tables().items():
+            write_latex(tables[name], study.declared.tables[name], path)
+        verdicts += (own := verdict_rows(study, tables))
+        sections.append(_section(study, tables, own))
+        versions += [_versions(path) for path in study.of_each_model(study.measured)]
+    write_table(pd.DataFrame(verdicts), settings.folder / "verdicts.tsv")
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ROOT / "workflow/report"),
         autoescape=True,
@@ -27,13 +40,12 @@ def write_page(settings: Settings, sections: list[dict[str, Any]], versions: pd.
     )
     page = templates.get_template("page.html").render(
         run=settings.run,
-        studies=sections,
-        versions=versions,
+        sections=sections,
+        versions=pd.DataFrame(versions).drop_duplicates(),
         colours={HOLDS: "holds", PAPER_ONLY: "only", FAILS: "not"},
         settings=json.dumps(settings.record(), indent=2, ensure_ascii=False),
     )
-    with writing(settings.folder / "report.html") as partial:
-        partial.write_text(page, encoding="utf-8")
+    write_text(settings.folder / "report.html", page)
 
 
 def scope(study: Study) -> str:
@@ -54,7 +66,7 @@ def scope(study: Study) -> str:
     return "This run has the paper's models and data set. Its settings stand at the end."
 
 
-def section(
+def _section(
     study: Study, tables: Mapping[str, pd.DataFrame], verdicts: list[dict[str, str]]
 ) -> dict[str, Any]:
     """All that the page's template shows of one study."""
@@ -66,17 +78,10 @@ def section(
         if name in tables and about.shown
     }
     return {
-        "name": study.name,
-        "title": declared.title,
-        "terms": declared.terms,
+        "study": study,
         "scope": " ".join([scope(study), *study.caveats(tables)]),
-        "sources": {model: study.settings.models[model].source for model in study.models},
         "data": [Path(name).name for name in study.own.data],
-        "claims": [
-            {key: text.format(**about.margins) for key, text in about if key != "margins"}
-            | {"rows": [row for row in verdicts if row["claim"] == name]}
-            for name, about in declared.claims.items()
-        ],
+        "verdicts": verdicts,
         "figures": {
             whose: [(declared.figure_captions[path.stem], _embedded(path)) for path in paths]
             for whose, paths in figures.items()
@@ -85,9 +90,7 @@ def section(
         "selection": shown.pop("selection", None),
         "tables": list(shown.values()),
         "left_out": [
-            *omissions.unusable_rows(
-                study.name, tables.get("left_out", pd.DataFrame({"file": []}))
-            ),
+            *omissions.unusable_rows(study.name, tables.get("left_out", {"file": []})),
             *omissions.counted_omissions(tables.values(), declared),
             *omissions.notes([*tables.items(), *drawn]),
         ],
@@ -96,3 +99,10 @@ def section(
 
 def _embedded(path: Path) -> str:
     return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+
+
+def _versions(measured: Path) -> dict[str, str]:
+    """What made one of a model's HDF5 files."""
+    with open_hdf5(measured) as file:
+        made = {key: v for key, v in file.attrs.items() if key not in ("format_version", "weights")}
+    return {"name": measured.parent.name, **made, "answerlens": __version__}

@@ -27,7 +27,7 @@ RULE = {
 def put_to_test(study: str, claim: str, evidence: Evidence, strict: bool) -> Test:
     """Calls the claim's function with the margins that its study declares."""
     margins = STUDIES[study].declared.claims[claim].margins
-    return STUDIES[study].function("claims", claim)(evidence, strict, **margins)
+    return STUDIES[study].load("analysis.claims", claim)(evidence, strict, **margins)
 
 
 def judge(study: str, claim: str, evidence: Evidence) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The keys under `subspaces`."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import PositiveInt, field_validator
@@ -7,7 +8,7 @@ from pydantic import PositiveInt, field_validator
 from answerlens.config.settings import COLUMNS, Place, Places, StudySettings, key
 from answerlens.io.credentials import could_name_a_variable
 from answerlens.io.files import read_yaml
-from answerlens.io.shipped import RESOURCES
+from answerlens.io.shipped import RESOURCES, SAMPLE_REPLIES
 from answerlens.io.templates import check_slots
 from answerlens.io.validation import Strict
 
@@ -44,12 +45,23 @@ class Augment(Strict):
     def _prompt(cls, text: str) -> str:
         return PROMPTS["rewrite"] if text == "paper" else check_slots(text, ["answer"])
 
+    @field_validator("options")
+    @classmethod
+    def _options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        if reserved := sorted(options.keys() & {"model", "messages", "stream"}):
+            raise ValueError(f"the options cannot set {reserved[0]}. Remove it")
+        return options
+
     @field_validator("key_variable")
     @classmethod
     def _key_variable(cls, name: str | None) -> str | None:
         if name and not could_name_a_variable(name):
             raise ValueError("it must be the name of an environment variable, not a key")
         return name
+
+    @property
+    def replies_file(self) -> Path:
+        return SAMPLE_REPLIES if self.replies == "sample" else Path(self.replies)
 
 
 class SubspacesSettings(StudySettings):

@@ -7,8 +7,8 @@ import pandas as pd
 
 from answerlens.errors import InputError
 from answerlens.framework.survey import Need, Preview, Survey
-from answerlens.io.validation import unknown
-from answerlens.subspaces.data.augmentation import add_rewrites, count_requests, rewriter_of
+from answerlens.io.validation import require_known
+from answerlens.subspaces.data.augmentation import add_rewrites, count_requests
 from answerlens.subspaces.data.rewriter import check_rewriter
 from answerlens.subspaces.data.selection import Questions, prepare_questions
 from answerlens.subspaces.data.texts import build_texts
@@ -50,8 +50,12 @@ class QuestionSurvey(Survey[Subspaces]):
         if own.augment and own.augment.replies != "sample":
             without = "Or go on without rewrites: remove `subspaces.augment`."
             yield Need(partial(self._rewriter, own.augment), "augment_answers", without)
-        if own.example and self.files:
-            yield Need(partial(self._example, own.example))
+        if (example := own.example) and self.files:
+            yield Need(
+                lambda: require_known(
+                    "subspaces.example", "id", example, self.questions.answers["question"].unique()
+                )
+            )
 
     def passes(self) -> int:
         return 1 + len(set(self.study.own.controls) - {"wording"})
@@ -64,15 +68,12 @@ class QuestionSurvey(Survey[Subspaces]):
         return 2 * (own.augment.group_size if own.augment else 3) * (known or PAPERS_QUESTIONS)
 
     def _rewriter(self, settings: Augment) -> None:
-        rewriter, replies = rewriter_of(settings)
         try:  # before the data is there, a shared file of replies may well be whole
-            needed = self.requests() > 0 if self.files else not replies.exists()
+            needed = self.requests() > 0 if self.files else not settings.replies_file.exists()
         except InputError:
             return  # the job that reads the faulty file says so, in seconds
         if needed:
-            check_rewriter(rewriter)
+            check_rewriter(settings)
 
-    def _example(self, example: str) -> None:
-        ids = self.questions.answers["question"].unique().tolist()
-        if example not in ids:
-            raise InputError(f"subspaces.example: {unknown('id', example, ids)}")
+
+SURVEY = QuestionSurvey

@@ -1,7 +1,6 @@
 """Cramér's V between two categorical variables, within strata and with an interval."""
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import chndtr
 
@@ -40,11 +39,3 @@ def cramers_v(counts: np.ndarray) -> Interval:
 def comparable_strata(counts: np.ndarray) -> np.ndarray:
     """The strata of `counts` [strata, rows, columns] with cases in two rows or more."""
     return counts[np.count_nonzero(counts.sum(2), axis=1) > 1]
-
-
-def count_cases(*variables: pd.Series) -> np.ndarray:
-    """How many cases have each combination of values, with an axis for each variable."""
-    codes = [pd.factorize(variable)[0] for variable in variables]
-    counts = np.zeros([code.max() + 1 for code in codes], int)
-    np.add.at(counts, tuple(codes), 1)
-    return counts

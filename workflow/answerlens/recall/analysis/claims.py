@@ -1,15 +1,21 @@
-"""The second paper's claims. study.yaml puts each function into words."""
+"""The second paper's claims and numbers. study.yaml puts each function into words."""
 
 from contextlib import suppress
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from scipy.stats import chi2_contingency
 
 from answerlens.errors import TooLittleData
 from answerlens.framework.checks import Check, Finding, Test
 from answerlens.framework.evidence import Evidence, formatted
+from answerlens.io.files import read_yaml
+from answerlens.recall.analysis.association import cramers_v
 
 CHANCE = 0.5  # of accuracy on balanced queries
 WOULD = {Finding.SHOWN: "show it", Finding.UNDECIDED: "not decide", Finding.REFUTED: "refute it"}
+PAPER = read_yaml(Path(__file__).parents[1] / "published.yaml")
 
 
 def surfacing(evidence: Evidence, strict: bool, ratio: float, pairs: int, surfaced: int) -> Test:
@@ -108,7 +114,7 @@ def _contrast(evidence: Evidence, contrast: str, queries: str, pairs: int) -> pd
 def _ratio(
     evidence: Evidence, name: str, contrast: str, queries: str, below: float, pairs: int
 ) -> Test:
-    """Under the lens that the paper reads it with, and beside it what the other lens would say."""
+    """The test of a ratio under the paper's lens for it, with what the other lens would say."""
     row = _contrast(evidence, contrast, queries, pairs)
     context = "In direct pairs." * (queries == "direct")
     with suppress(TooLittleData):
@@ -119,9 +125,39 @@ def _ratio(
 
 
 def _detectors(evidence: Evidence, strict: bool, queries: int, kind: str = "svm") -> pd.DataFrame:
-    """The most accurate first."""
+    """Table 3's rows of one kind of detector on known facts, the most accurate first."""
     protocol = "label_free" if strict else "paper"
     rows = evidence.rows("table3_detection", protocol=protocol, queries="known", detector=kind)
     if strict:
         evidence.require(rows["tested"].iloc[0], queries, "balanced queries")
     return rows.sort_values("accuracy", ascending=False, kind="stable")
+
+
+def _published(source: str) -> Evidence:
+    """The paper's numbers on a model, in the shape of a run's tables, for the same tests."""
+    svm = {"protocol": "paper", "queries": "known", "detector": "svm"}
+    accuracies = PAPER["table3"][source]
+    lead = accuracies["both"] - max(accuracies["logit"], accuracies["tuned"])
+    tables = {
+        "table3_detection": [
+            {
+                **svm,
+                "features": name,
+                "accuracy": value,
+                "over_svm": lead if name == "both" else None,
+            }
+            for name, value in accuracies.items()
+        ]
+    }
+    if source == next(iter(PAPER["table3"])):  # the main model
+        shares, counts = PAPER["table2"]["top1"], pd.DataFrame(PAPER["table1"])
+        tables["table2_ranks"] = [
+            {"queries": "paper", "kind": kind, "top1": share, "top1_ratio": share / shares["suc"]}
+            for kind, share in shares.items()
+        ]
+        association = cramers_v(np.array([counts])).named("cramers_v")
+        tables["table1_error_kinds"] = [{**association, "p": chi2_contingency(counts).pvalue}]
+    return Evidence(tables)
+
+
+PUBLISHED = {source: _published(source) for source in PAPER["table3"]}

@@ -31,7 +31,7 @@ def contrast_table(
     effects: pd.DataFrame,
     seed: int,
 ) -> pd.DataFrame:
-    """`sampled` are the pairs that have `effects`. Intervals are over facts."""
+    """The rows of `contrasts.tsv`. `sampled` are the pairs that have `effects`."""
     parts = [
         labelled(or_note(pair_contrasts, own, queries, curves, modules, seed), queries=queries)
         for queries, own in {"known": pairs, "direct": pairs, "paper": paper_pairs}.items()
@@ -43,7 +43,7 @@ def contrast_table(
 def pair_contrasts(
     pairs: pd.DataFrame, queries: str, curves: Measurements, modules: Measurements, seed: int
 ) -> pd.DataFrame:
-    """A ratio is read with the paper's lens for it, and as `_other_lens` with the other one."""
+    """The contrasts of curves and modules. A ratio's `_other_lens` is not the paper's lens."""
     pairs = comparable(pairs, queries)
 
     def surfaces(kind: str, lens: str) -> np.ndarray:
@@ -54,7 +54,7 @@ def pair_contrasts(
         return added[:, added.shape[1] * 3 // 4 :].sum(1)
 
     def rise(kind: str, lens: str) -> np.ndarray:
-        """The largest in one block of the second half. Any output token rises in the last."""
+        """The largest rise in a block of the second half, less the last, where all outputs rise."""
         curve = curves.at(f"{lens}/prob", tracked(pairs, kind))[:, curves.layers(lens) % 1 == 0]
         rises = np.diff(curve)
         return rises[:, rises.shape[1] // 2 : -1].max(1, initial=0)

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from answerlens.analysis.intervals import equal_weights, mean_interval
 from answerlens.errors import TooLittleData
 from answerlens.io.measurements import Measurements
-from answerlens.io.tables import labelled
+from answerlens.io.tables import labelled, or_note
 from answerlens.io.vocabulary import Vocabulary
-from answerlens.recall.analysis.ranks import TOPS
+from answerlens.recall.analysis.ranks import TOPS, rank_shares, top_ranks
 from answerlens.recall.data.pairs import (
     MIN_PAIRS,
     THREE_KINDS,
@@ -17,6 +17,7 @@ from answerlens.recall.data.pairs import (
     large_relations,
     tracked,
 )
+from answerlens.recall.settings import Examples
 
 PAPERS_SUBJECT = "Isaac Barrow"
 PAPERS_RELATION = "P36"
@@ -145,7 +146,7 @@ def mixed_curves(pairs: pd.DataFrame, curves: Measurements) -> pd.DataFrame:
 
 
 def mean_contributions(pairs: pd.DataFrame, modules: Measurements, seed: int) -> pd.DataFrame:
-    """Figure 6. `uncentred` is the paper's, with what a module adds to all tokens alike."""
+    """Figure 6: what each module adds to a logit. The paper's is the `uncentred` mean."""
     pairs, parts = comparable(pairs), []
     for kind in THREE_KINDS:
         for module in ("attention", "mlp"):
@@ -155,3 +156,36 @@ def mean_contributions(pairs: pd.DataFrame, modules: Measurements, seed: int) ->
             curve["uncentred"] = modules.at(module, keys).mean(0)
             parts.append(labelled(curve, kind=kind, module=module, pairs=len(pairs)))
     return pd.concat(parts)
+
+
+def curve_tables(
+    answers: pd.DataFrame,
+    pairs: pd.DataFrame,
+    paper_pairs: pd.DataFrame,
+    curves: Measurements,
+    vocabulary: Vocabulary,
+    examples: Examples,
+    seed: int,
+) -> dict[str, pd.DataFrame]:
+    """One model's tables of curves and ranks, by their file names."""
+    example = (example_pair, pairs, answers, curves, vocabulary)
+    tables = {
+        "table2_ranks": pd.concat(
+            labelled(or_note(top_ranks, own, curves, queries, seed), queries=queries)
+            for queries, own in {"known": pairs, "direct": pairs, "paper": paper_pairs}.items()
+        ),
+        "fig2_never_surfaces": or_note(*example, False, examples.never_surfaces),
+        "fig3_suppressed": or_note(*example, True, examples.suppressed),
+        "fig4_ranks": or_note(rank_shares, pairs, curves),
+        "fig5_mean_curves": or_note(mean_curves, pairs, curves, "known", seed),
+        "fig5_mean_curves_direct": or_note(mean_curves, pairs, curves, "direct", seed),
+        "fig8_mixing": or_note(mixed_curves, pairs, curves),
+        "mean_curves": or_note(overall_curves, pairs, curves, "known", seed),
+    }
+    names = dict(zip(answers["relation"], answers["relation_name"], strict=True))
+    return {
+        name: table.assign(relation_name=table["relation"].map(names).fillna(""))
+        if "relation" in table
+        else table
+        for name, table in tables.items()
+    }

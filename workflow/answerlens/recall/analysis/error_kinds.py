@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 from scipy.stats import MonteCarloMethod, chi2_contingency
+from scipy.stats.contingency import crosstab
 
 from answerlens.errors import InputError, TooLittleData
 from answerlens.grading.codes import base_language
@@ -17,7 +18,7 @@ from answerlens.io.shipped import RESOURCES
 from answerlens.io.tables import or_note
 from answerlens.io.validation import unknown
 from answerlens.readers.spreadsheets import read_spreadsheet
-from answerlens.recall.analysis.association import comparable_strata, count_cases, cramers_v
+from answerlens.recall.analysis.association import comparable_strata, cramers_v
 
 CATEGORIES = ["incorrect", "uncertain", "irrelevant"]
 ERRORS_PER_BIN = 50
@@ -112,7 +113,7 @@ def error_counts(sample: pd.DataFrame, errors: pd.DataFrame, seed: int) -> pd.Da
         return table.assign(note="A test of association needs two bins and two categories.")
     test = chi2_contingency(counts, correction=False, method=MonteCarloMethod(rng=seed))
     templates = errors.groupby(["relation", "template"]).ngroup()
-    strata = comparable_strata(count_cases(templates, errors["bin"], errors["category"]))
+    strata = comparable_strata(crosstab(templates, errors["bin"], errors["category"]).count)
     return table.assign(
         **cramers_v(counts.to_numpy()[None]).named("cramers_v"),
         p=test.pvalue,

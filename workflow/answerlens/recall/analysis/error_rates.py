@@ -22,7 +22,7 @@ def _shares(answers: pd.DataFrame, popularity: pd.DataFrame) -> pd.DataFrame:
 def accuracy_by_popularity(
     answers: pd.DataFrame, popularity: pd.DataFrame, seed: int
 ) -> pd.DataFrame:
-    """Figure 9."""
+    """Figure 9: the share of correct queries in each bin of popularity."""
     rows = []
     for (_, name, source), own in _shares(answers, popularity).groupby(
         ["bin_order", "bin", "source"]
@@ -36,7 +36,7 @@ def accuracy_by_popularity(
 def popularity_correlation(
     answers: pd.DataFrame, popularity: pd.DataFrame, seed: int
 ) -> pd.DataFrame:
-    """Spearman's, by the paper's grades, and by ours with ranks taken within each relation."""
+    """Spearman's ρ of popularity and accuracy: by the paper's grades, and ours within relations."""
     facts = _shares(answers, popularity)
     if facts[["value", "share"]].nunique().min() < 2:
         raise TooLittleData(

@@ -17,9 +17,11 @@ MODULES = {"attention": ("Attention", style.ORANGE), "mlp": ("MLP", style.PURPLE
 def _example(
     figure: Figure, table: pd.DataFrame, heading: str, finding: Callable[[pd.DataFrame], str]
 ) -> None:
-    """Each panel's title is the `finding` in its own curves, so it cannot contradict them."""
+    """Draws one pair. Each panel's title is the `finding` in its own curves, and so fits them."""
     lenses = table["lens"].unique()
-    grid = style.panels(figure, 2, len(lenses), 4.4, sharex=True, sharey="row")
+    grid = style.panels(
+        figure, 2, len(lenses), 4.4, "Layer", "Probability", sharex=True, sharey="row"
+    )
     for (above, below), lens in zip(grid.T, lenses, strict=True):
         for kind, (name, colour) in KINDS.items():
             own = table[(table["lens"] == lens) & (table["kind"] == kind)]
@@ -29,10 +31,8 @@ def _example(
             above.plot(own["layer"], own["prob"], color=colour, label=label)
             below.plot(own["layer"], own["rank"], color=colour)
         above.set_title(f"{lens.capitalize()} lens\n{finding(table[table['lens'] == lens])}")
-        below.set_xlabel("Layer")
         style.rank_axis(below, table["rank"].max())
         style.whole_ticks(below)
-    grid[0, 0].set_ylabel("Probability")
     grid[1, 0].set_ylabel("Rank")
     style.title(figure, table, f"{heading} ({table['subject'].iloc[0]})")
     style.legend(figure, grid.flat, columns=0)
@@ -65,7 +65,7 @@ def _relation_labels(table: pd.DataFrame, between: str) -> pd.Series:
 def fig4_ranks(figure: Figure, table: pd.DataFrame) -> None:
     table = table.assign(label=_relation_labels(table, " "))
     labels = table["label"].unique()
-    grid = style.panels(figure, 2, 3, 1.7 + 0.26 * len(labels), sharex=True, sharey=True)
+    grid = style.panels(figure, 2, 3, 1.7 + 0.26 * len(labels), "Layer", sharex=True, sharey=True)
     for row, (top, shares) in zip(grid, table.groupby("top"), strict=True):
         for axes, (kind, (name, _)) in zip(row, KINDS.items(), strict=True):
             own = shares[shares["kind"] == kind].pivot(
@@ -73,8 +73,6 @@ def fig4_ranks(figure: Figure, table: pd.DataFrame) -> None:
             )
             image = style.heatmap(axes, own.loc[labels], cmap="viridis", vmin=0, vmax=1)
             axes.set_title(f"{name} in the top {top:g}")
-    for axes in grid[-1]:
-        axes.set_xlabel("Layer")
     figure.colorbar(image, ax=grid, label="Share of pairs", aspect=35)
     style.title(figure, table, "ranks under the logit lens")
 
@@ -111,21 +109,20 @@ fig5_mean_curves_direct = fig5_mean_curves
 
 
 def fig6_modules(figure: Figure, table: pd.DataFrame) -> None:
-    grid = style.panels(figure, 1, 3, 2.7, sharey=True)[0]
+    grid = style.panels(figure, 1, 3, 2.7, "Layer", "Added to the centred logit", sharey=True)[0]
     for axes, (kind, (name, _)) in zip(grid, KINDS.items(), strict=True):
         axes.axhline(0, color=style.GREY, lw=0.6)
         for module, (label, colour) in MODULES.items():
             own = table[(table["kind"] == kind) & (table["module"] == module)]
             style.band(axes, own, label=label, color=colour)
-        axes.set(title=name, xlabel="Layer")
-    grid[0].set_ylabel("Added to the centred logit")
+        axes.set_title(name)
     intervals = style.with_intervals(table, "facts")
     style.title(figure, table, f"modules in {table['pairs'].max():g} pairs, {intervals}")
     style.legend(figure, grid)
 
 
 def fig7_ablation(figure: Figure, table: pd.DataFrame) -> None:
-    grid = style.panels(figure, 2, 3, 3.8, sharex=True, sharey=True)
+    grid = style.panels(figure, 2, 3, 3.8, "Layer", sharex=True, sharey=True)
     groups, sizes = table["group"].unique(), table.groupby("group")["pairs"].min()
     # Ablating the first layers wrecks any answer, and would leave the rest without colour.
     limit = table["effect"].abs().quantile(0.98) or 1
@@ -137,8 +134,6 @@ def fig7_ablation(figure: Figure, table: pd.DataFrame) -> None:
             axes.set_facecolor("#cccccc")  # shows where no query has the group
             image = style.heatmap(axes, cells, cmap="RdBu", vmin=-limit, vmax=limit)
             axes.set_title(f"{name}, {module_name}")
-    for axes in grid[-1]:
-        axes.set_xlabel("Layer")
     figure.colorbar(
         image, ax=grid, label="Clean minus ablated probability", aspect=30, extend="both"
     )
@@ -147,13 +142,14 @@ def fig7_ablation(figure: Figure, table: pd.DataFrame) -> None:
 
 
 def fig8_mixing(figure: Figure, table: pd.DataFrame) -> None:
-    axes = style.panels(figure, 1, 1, 3.2)[0, 0]
+    axes = style.panels(
+        figure, 1, 1, 3.2, "Layer", f"Mean probability, {table['lens'].iloc[0]} lens"
+    )[0, 0]
     blend = LinearSegmentedColormap.from_list("", [KINDS["hal"][1], "#bbbbbb", KINDS["suc"][1]])
     for share, own in table.groupby("share"):
         dash, source = {0: ("-", "Hal."), 1: ("-", "Suc.")}.get(share, (":", "a blend"))
         label = f"{share:.0%} correct ({source})"
         axes.plot(own["layer"], own["mean"], dash, color=blend(float(share)), label=label)
-    axes.set(xlabel="Layer", ylabel=f"Mean probability, {table['lens'].iloc[0]} lens")
     style.whole_ticks(axes)
     style.title(figure, table, f"the output token in {_relation_labels(table, ' ').iloc[0]}")
     style.legend(figure, [axes], columns=3)
@@ -172,7 +168,8 @@ def fig9_popularity(figure: Figure, table: pd.DataFrame) -> None:
 
 def mean_curves(figure: Figure, table: pd.DataFrame) -> None:
     lenses, lines = table["lens"].unique(), style.model_lines(table["model"].unique())
-    grid = style.panels(figure, len(lenses), 3, 1.1 + 1.6 * len(lenses), sharex=True, sharey=True)
+    size = (len(lenses), 3, 1.1 + 1.6 * len(lenses))
+    grid = style.panels(figure, *size, "Relative depth", "Probability", sharex=True, sharey=True)
     for row, lens in zip(grid, lenses, strict=True):
         for axes, (kind, (name, _)) in zip(row, KINDS.items(), strict=True):
             curves = table[(table["lens"] == lens) & (table["kind"] == kind)]
@@ -180,9 +177,6 @@ def mean_curves(figure: Figure, table: pd.DataFrame) -> None:
                 label = f"{model} ({own['pairs'].iloc[0]:g} pairs)"
                 style.band(axes, own, "relative_depth", **lines[model] | {"label": label})
             axes.set_title(f"{name}, {lens} lens")
-        row[0].set_ylabel("Probability")
-    for axes in grid[-1]:
-        axes.set_xlabel("Relative depth")
     intervals = style.with_intervals(table, "facts")
     style.title(figure, table, f"mean curves of the large relations, {intervals}", "relations")
     style.legend(figure, grid.flat, columns=3)

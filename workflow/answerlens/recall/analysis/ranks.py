@@ -20,14 +20,14 @@ TOPS = (1, 5)
 
 
 def _rank_shares(pairs: pd.DataFrame, curves: Measurements, kind: str, top: int) -> pd.DataFrame:
-    """[relations, points]."""
+    """The share of a kind's tokens that are in the top, [relations, points]."""
     keys = tracked(pairs, kind)
     within = pd.DataFrame(curves.at("logit/rank", keys) <= top, keys.index)
     return within.groupby(pairs["relation"], sort=False).mean()
 
 
 def rank_shares(pairs: pd.DataFrame, curves: Measurements) -> pd.DataFrame:
-    """Figure 4."""
+    """Figure 4: the share of each kind's tokens in the top 1 and 5, by relation and layer."""
     pairs = comparable(pairs)
     table = pd.concat(
         labelled(

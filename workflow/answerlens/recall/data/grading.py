@@ -53,7 +53,7 @@ class QueryGrader:
         return Grade("filtered" if reason else "correct", reason, named, start)
 
     def grade_as_paper(self, generation: str, names: Sequence[str]) -> Grade:
-        """Correct if it has a name as whole words, unless it also has a negation or a marker."""
+        """The paper's grade: correct with a name as whole words, but no negation or marker."""
         mention = first_mention(generation, names)
         if mention is None:
             return Grade("wrong")
@@ -62,7 +62,7 @@ class QueryGrader:
         return Grade("filtered" if doubted else "correct", "", mention.name, mention.start)
 
     def is_direct(self, generation: str, first_text: str) -> bool:
-        """Judged by the word that the first token begins, or " To" of Tokyo would not be direct."""
+        """Whether an answer starts with no function word. " To" of Tokyo counts as its word."""
         found = WORD.match(generation.lstrip(" "))
         if not (found and first_text.strip()):
             return False

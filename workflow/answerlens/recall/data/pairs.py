@@ -85,7 +85,7 @@ def _first_token(vocabulary: Vocabulary, prompt: str, name: str) -> int:
 def _decoy(
     wrong: Any, fail: int, pool: list[str], vocabulary: Vocabulary, rng: np.random.Generator
 ) -> int:
-    """Another fact's object, or -1. Like the Fail. token, it is not the generated one."""
+    """The first token of another fact's object, or -1. Like Fail., it is not the generated one."""
     own = json.loads(wrong.objects)
     for draw in rng.integers(len(pool), size=DECOY_DRAWS):
         if pool[draw] not in own:

@@ -27,26 +27,24 @@ _MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
 def measure_popularity(
     subjects: Sequence[str], views: str | None, year: int | None, language: str, cache: str
 ) -> pd.DataFrame:
-    """By the user's file of `views`, or else Wikipedia's of a `year`, or else word frequency."""
+    """`popularity.tsv`, from a file of `views`, Wikipedia's of a `year`, or else word frequency."""
     if views:
         return by_file(subjects, views)
-    return by_wikipedia(subjects, year, cache) if year else by_word_frequency(subjects, language)
+    if not year:
+        return by_word_frequency(subjects, language)
+    contact = os.environ.get(CONTACT_VARIABLE, "")
+    fetched = fetch_page_views(subjects, year=year, contact=contact, cache=Path(cache))
+    return by_views(subjects, fetched, f"Wikipedia page views in {year}")
 
 
 def by_views(
     subjects: Sequence[str], views: Mapping[str, float | None], source: str
 ) -> pd.DataFrame:
-    """The paper's bins. A subject whose views are not known is left out, never put at zero."""
+    """Subjects in the paper's bins. One whose views are not known is left out, not put at zero."""
     found = {subject: count for subject in subjects if (count := views.get(subject)) is not None}
     log.info("%d of %d subjects have page views.", len(found), len(subjects))
     order = np.digitize(list(found.values()), VIEW_EDGES)
     return _table(list(found), list(found.values()), order, VIEW_BINS, source)
-
-
-def by_wikipedia(subjects: Sequence[str], year: int, cache: str | Path) -> pd.DataFrame:
-    contact = os.environ.get(CONTACT_VARIABLE, "")
-    views = fetch_page_views(subjects, year=year, contact=contact, cache=Path(cache))
-    return by_views(subjects, views, f"Wikipedia page views in {year}")
 
 
 def by_word_frequency(subjects: Sequence[str], language: str) -> pd.DataFrame:

@@ -12,9 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC, LinearSVC
 
-from answerlens.detection.boosting import tree_scores
 from answerlens.detection.folds import Learner, Split, held_out, wrong_labels
 from answerlens.detection.probe import probe_scores
+from answerlens.detection.trees import tree_scores
 from answerlens.io.measurements import Measurements
 from answerlens.io.vocabulary import Vocabulary
 from answerlens.recall.data.pairs import output_tokens

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from answerlens.detection.boosting import grow_trees
-from answerlens.detection.calibration import calibration_tables, require_useful
+from answerlens.detection.calibration import calibration_tables, why_unfit
 from answerlens.detection.detector import Calibration, Detector, save_detector
-from answerlens.detection.trees import Trees
+from answerlens.detection.trees import Trees, grow_trees
 from answerlens.detection.trials import COLUMNS, Trial, roc_rows, score_rows
 from answerlens.errors import TooLittleData
 from answerlens.io.tables import labelled
@@ -50,9 +49,9 @@ def detection_tables(
         scores.append(labelled(own, protocol=protocol, queries=queries))
         curves.append(labelled(roc, protocol=protocol))
     tables = {queries: pd.concat(scores), "detector_roc": pd.concat(curves)}
-    return tables | (
-        store_detector(observed, trials["label_free"], detector, seed) if detector else {}
-    )
+    if detector:
+        tables |= store_detector(observed, trials["label_free"], detector, seed)
+    return tables
 
 
 def store_detector(
@@ -62,15 +61,11 @@ def store_detector(
     A text in place of the trial says why there is none."""
     if isinstance(trial, str):
         save_detector(trial, folder)
-        return dict.fromkeys(
-            ["detector_in_use", "detector_calibration"], pd.DataFrame({"note": [trial]})
-        )
+        note = pd.DataFrame({"note": [trial]})
+        return {"detector_in_use": note, "detector_calibration": note}
     tables = calibration_tables(trial, STORED, seed)
-    try:
-        require_useful(tables["detector_in_use"].iloc[0])
-        save_detector(_train(observed, trial, seed), folder)
-    except TooLittleData as reason:
-        save_detector(f"{reason} Use more facts.", folder)
+    unfit = why_unfit(tables["detector_in_use"].iloc[0])
+    save_detector(f"{unfit} Use more facts." if unfit else _train(observed, trial, seed), folder)
     return tables
 
 

@@ -38,7 +38,7 @@ def position_groups(
 
 
 def mean_effects(sampled: pd.DataFrame, effects: pd.DataFrame) -> pd.DataFrame:
-    """Averaged over a group's positions in each query, then over the pairs that have the group."""
+    """Figure 7: effects averaged over a group's positions in a query, and then over pairs."""
     sampled, cell = comparable(sampled), ["module", "group", "layer"]
     by_query = effects.groupby([*KEY, *cell])["effect"].mean().reset_index()
     parts = []

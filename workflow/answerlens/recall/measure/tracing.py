@@ -33,13 +33,13 @@ def trace_curves(
     lens: TunedLens | None,
     path: str | Path,
 ) -> None:
-    """For every token that a pair follows, and every graded query's own output."""
+    """Stores the curves of every token that a pair follows, and of each graded query's output."""
     keys = distinct_keys(graded_outputs(answers), *(tracked(pairs, kind) for kind in KINDS))
     _measure("Curves", keys, shards, head, partial(read_curves, head, lens), path)
 
 
 def trace_modules(pairs: pd.DataFrame, shards: Paths, head: Head, path: str | Path) -> None:
-    """`embedding`, `attention`, `mlp` and `bias` sum to the token's `logit`, before any cap.
+    """Stores the `embedding`, `attention`, `mlp` and `bias` that sum to an uncapped `logit`.
 
     What a module adds to all tokens alike changes no probability, and in Pythia dwarfs the rest.
     So `attention_centred` and `mlp_centred` leave it out.
@@ -96,7 +96,7 @@ def _measure(
                         arrays[name] = np.empty((len(keys), *values.shape[1:]), values.dtype)
                     arrays[name][rows] = values
             progress.advance(len(asked))
-        write_measurements(path, keys, [arrays] if arrays else [], stored.attributes)
+        write_measurements(path, keys, arrays, stored.attributes)
 
 
 def _blocks(

@@ -1,16 +1,21 @@
-"""The first paper's claims. study.yaml puts each function into words."""
+"""The first paper's claims and numbers. study.yaml puts each function into words."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import ceil, floor, nan
+from pathlib import Path
 
 import pandas as pd
 
 from answerlens.framework.checks import Check, Test
 from answerlens.framework.evidence import Evidence, formatted
+from answerlens.io.files import read_yaml
+from answerlens.subspaces.analysis.similarity import GROUPS
 
-GROUPS = ("true", "false")
 # A model that reads no passage may still know what is true. These two cannot.
 KNOW_NOTHING = ("wording", "random_weights")
+PAPER = read_yaml(Path(__file__).parents[1] / "published.yaml")
+LAYERS, GROUP_SIZE = 32, 5
 
 
 def own_group(evidence: Evidence, strict: bool, lead: float, questions: int) -> Test:
@@ -98,3 +103,22 @@ def _peaks(
         for check in _leads(rates, f" at layer {layer}", lead)
     ]
     return Test([*checks, *leads])
+
+
+def _published(source: str) -> Evidence:
+    """The paper's numbers on a model, in the shape of a run's tables, for the same tests."""
+    tables = defaultdict(list)
+    means, questions = PAPER["table5"][source], PAPER["table3"]["questions"]
+    for group in ("true", "false"):
+        key, about = f"{group}_answers", {"group": group, "variant": "paper", "layers": LAYERS}
+        gap = means[f"{group}_own"] - means["cross"]
+        tables["table6_tests"].append({**about, "gap": gap, "p": PAPER["table6"][source][key]})
+        mode, count = PAPER["table7"][source][key]
+        tables["table7_group_dif"].append({**about, "mode": mode, "count": count, "of": questions})
+        mode, count = PAPER["appendix_e"][source][key]["min_abs"]
+        lowest = {"criterion": "min_abs", "mode": mode, "count": count}
+        tables["appendix_e_layers"].append({**about, **lowest, "of": GROUP_SIZE * questions})
+    return Evidence(tables)
+
+
+PUBLISHED = {source: _published(source) for source in PAPER["table5"]}

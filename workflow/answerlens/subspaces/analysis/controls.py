@@ -9,8 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from answerlens.analysis.intervals import mean_interval, peak_layer
 from answerlens.io.tables import labelled
-from answerlens.subspaces.analysis.hypothesis import GROUPS
-from answerlens.subspaces.analysis.similarity import STRICT, Pairs, gaps, variants_of
+from answerlens.subspaces.analysis.similarity import GROUPS, STRICT, Pairs, gaps, variants_of
 from answerlens.subspaces.measure.cosines import Question, read_cosines
 
 TIE = 1e-12
@@ -37,7 +36,7 @@ def read_controls(
 
 
 def own_group_rate(question: Question) -> np.ndarray:
-    """[layers]: the share of answers nearer their own group, less their family. A tie is half."""
+    """The share [layers] of answers nearer their own group, less their family. A tie is half."""
     own, other = Pairs.of(question, STRICT).own_and_other()
     return np.where(abs(own - other) < TIE, 0.5, own > other).mean(-1)
 
@@ -45,7 +44,7 @@ def own_group_rate(question: Question) -> np.ndarray:
 def _rates(
     questions: Sequence[Question], controls: Mapping[str, Sequence[Question]]
 ) -> dict[str, np.ndarray]:
-    """[questions, layers] for the model and for each control, on the model's questions."""
+    """Own-group rates [questions, layers] of the model and each control, on its questions."""
     layers, rates = len(questions[0].cosine), {}
     for name, measured in {"model": questions, **controls}.items():
         by_id = {question.id: question for question in measured}
@@ -114,7 +113,7 @@ def peaks(questions: Sequence[Question], seed: int) -> pd.DataFrame:
 
 
 def reads_passages(answers: pd.DataFrame) -> bool:
-    """If not, the control with no passage is the main run over again."""
+    """Whether any text has a passage. If none has, the control without them is the main run."""
     return bool((answers["text"] != answers["text_without_passage"]).any())
 
 

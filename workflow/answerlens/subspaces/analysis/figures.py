@@ -1,5 +1,7 @@
 """The study's figures. Each function draws the table of its name."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -31,7 +33,7 @@ MEASURES = {
 
 
 def _answers_by_layer(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, pd.Series]:
-    """[answers, layers] with the true answers first, and each row's group."""
+    """A grid [answers, layers] with the true answers first, and each row's group."""
     answers = table.drop_duplicates("row").sort_values("label", ascending=False, kind="stable")
     grid = table.pivot(index="row", columns="layer", values=column).loc[answers["row"]]
     groups = answers["label"].map({1: "true", 0: "false"})
@@ -45,10 +47,9 @@ def _answers_by_layer(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, p
 
 
 def _similarities(figure: Figure, table: pd.DataFrame, grid: pd.DataFrame, group: str) -> Axes:
-    axes = style.panels(figure, 1, 1, 1.3 + 0.2 * len(grid))[0, 0]
+    axes = style.panels(figure, 1, 1, 1.3 + 0.2 * len(grid), "Layer")[0, 0]
     image = style.heatmap(axes, grid, cmap="Blues")
     figure.colorbar(image, label="Mean cosine", aspect=12)
-    axes.set_xlabel("Layer")
     question = table["question"].iloc[0]
     style.title(figure, table, f"similarity to the {group} group, in {question}")
     return axes
@@ -60,12 +61,8 @@ def _to_group(figure: Figure, table: pd.DataFrame, group: str) -> None:
     axes.axhline((groups == "true").sum() - 0.5, color=style.BLACK, lw=1)
 
 
-def fig3_to_false_group(figure: Figure, table: pd.DataFrame) -> None:
-    _to_group(figure, table, "false")
-
-
-def fig4_to_true_group(figure: Figure, table: pd.DataFrame) -> None:
-    _to_group(figure, table, "true")
+fig3_to_false_group = partial(_to_group, group="false")
+fig4_to_true_group = partial(_to_group, group="true")
 
 
 def fig5_averages(figure: Figure, table: pd.DataFrame) -> None:
@@ -85,9 +82,8 @@ def fig5_averages(figure: Figure, table: pd.DataFrame) -> None:
 
 def fig6_distributions(figure: Figure, table: pd.DataFrame) -> None:
     variants = table["variant"].unique()
-    grid = style.panels(
-        figure, len(variants), 2, 0.9 + 1.3 * len(variants), sharex=True, sharey=True
-    )
+    size, x = (len(variants), 2, 0.9 + 1.3 * len(variants)), "Mean cosine over answers and layers"
+    grid = style.panels(figure, *size, x, "Questions", sharex=True, sharey=True)
     count = table["question"].nunique()
     bins = np.histogram_bin_edges(table[list(CATEGORIES)], int(np.clip(3 * count**0.5, 10, 50)))
     for row, variant in zip(grid, variants, strict=True):
@@ -99,17 +95,18 @@ def fig6_distributions(figure: Figure, table: pd.DataFrame) -> None:
                 axes.stairs(counts, bins, color=colour, label=label, lw=1)
                 axes.axvline(own[column].mean(), color=colour, ls=":", lw=1)
             axes.set_title(f"{variant}, {labels} labels")
-        row[0].set_ylabel("Questions")
         row[0].locator_params(axis="y", integer=True)
-    for axes in grid[-1]:
-        axes.set_xlabel("Mean cosine over answers and layers")
     style.title(figure, table, f"similarity in {count} questions, with dotted means", "shuffles")
     style.legend(figure, grid.flat)
 
 
-def _by_variant(figure: Figure, table: pd.DataFrame) -> list[tuple[Axes, pd.DataFrame]]:
+def _by_variant(
+    figure: Figure, table: pd.DataFrame, x: str, y: str
+) -> list[tuple[Axes, pd.DataFrame]]:
     variants = list(table.groupby("variant", sort=False))
-    grid = style.panels(figure, len(variants), 1, 0.9 + 1.2 * len(variants), sharex=True)[:, 0]
+    grid = style.panels(figure, len(variants), 1, 0.9 + 1.2 * len(variants), x, y, sharex=True)[
+        :, 0
+    ]
     for axes, (variant, _) in zip(grid, variants, strict=True):
         axes.set_title(variant)
         style.whole_ticks(axes)
@@ -117,20 +114,18 @@ def _by_variant(figure: Figure, table: pd.DataFrame) -> list[tuple[Axes, pd.Data
 
 
 def fig7_largest_group_dif(figure: Figure, table: pd.DataFrame) -> None:
-    for axes, own in _by_variant(figure, table):
+    for axes, own in _by_variant(figure, table, "Question", "Largest group_dif"):
         axes.axhline(0, color=style.GREY, lw=0.6)
         for (group, colour), marker in zip(GROUP_COLOURS.items(), "o^", strict=True):
             values = own["group_dif"][own["group"] == group]
             numbers = np.arange(1, len(values) + 1)
             axes.plot(numbers, values, marker, color=colour, ms=2.5, label=f"{group} answers")
-        axes.set_ylabel("Largest group_dif")
-    axes.set_xlabel("Question")
     style.title(figure, table, "each question's largest group_dif over layers")
     style.legend(figure, figure.axes)
 
 
 def fig8_group_dif_layers(figure: Figure, table: pd.DataFrame) -> None:
-    for axes, own in _by_variant(figure, table):
+    for axes, own in _by_variant(figure, table, "Layer", "Questions"):
         for (group, colour), shift in zip(GROUP_COLOURS.items(), (-0.2, 0.2), strict=True):
             bars = own[own["group"] == group]
             axes.bar(
@@ -140,9 +135,8 @@ def fig8_group_dif_layers(figure: Figure, table: pd.DataFrame) -> None:
                 color=colour,
                 label=f"{group} answers",
             )
-        axes.set_ylabel("Questions")
         axes.locator_params(axis="y", integer=True)
-    axes.set(xlabel="Layer", xlim=(0.4, table["layer"].max() + 0.6))
+    axes.set_xlim(0.4, table["layer"].max() + 0.6)
     style.title(figure, table, "the layer with the largest group_dif")
     style.legend(figure, figure.axes)
 

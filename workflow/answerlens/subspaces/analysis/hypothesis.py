@@ -10,10 +10,15 @@ from scipy import stats
 from answerlens.analysis.intervals import ALPHA, mean_interval
 from answerlens.errors import TooLittleData
 from answerlens.io.tables import labelled, or_note
-from answerlens.subspaces.analysis.similarity import CATEGORIES, SHUFFLES, Pairs, gaps, variants_of
+from answerlens.subspaces.analysis.similarity import (
+    CATEGORIES,
+    GROUPS,
+    SHUFFLES,
+    Pairs,
+    gaps,
+    variants_of,
+)
 from answerlens.subspaces.measure.cosines import Question
-
-GROUPS = ("true", "false")
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,7 @@ def distributions(variants: Sequence[Means]) -> pd.DataFrame:
 def hypothesis_tables(
     questions: Sequence[Question], answers: pd.DataFrame, seed: int
 ) -> dict[str, pd.DataFrame]:
-    """By their file names."""
+    """Tables 5 and 6 and the numbers of Figure 6, by their file names."""
     means = [Means.of(questions, variant, seed) for variant in variants_of(questions)]
     too_long = answers["question"].nunique() - len(questions)
     return {

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from answerlens.analysis.intervals import mean_interval, peak_layer
-from answerlens.errors import InputError
-from answerlens.io.validation import unknown
+from answerlens.io.validation import require_known
 from answerlens.subspaces.analysis.similarity import similarity_table
 from answerlens.subspaces.measure.cosines import Question
 
@@ -36,13 +35,8 @@ def group_dif_layers(largest: pd.DataFrame, layers: int) -> pd.DataFrame:
     return counts.reindex(grid, fill_value=0).reset_index(name="questions")
 
 
-def group_dif_modes(largest: pd.DataFrame, layers: int, seed: int) -> pd.DataFrame:
-    """Table 7."""
-    return _modes(largest, ["variant", "group"], layers, seed)
-
-
 def layer_criteria(similarity: pd.DataFrame, layers: int, seed: int) -> pd.DataFrame:
-    """Appendix E. Similarity to the other group is that of the paper's variant."""
+    """Appendix E: where the paper's similarity to the other group is lowest, rises and falls."""
     named = _with_groups(similarity[similarity["variant"] == "paper"])
     other = named.pivot(index=["group", "passage", "row"], columns="layer", values="other")
     criteria = {"min_abs": other.idxmin(axis=1)}
@@ -74,10 +68,9 @@ def example_question(
     """Figures 3 to 5: one question's similarity to each group, in the paper's variant."""
     rows = similarity[similarity["variant"] == "paper"]
     ids = rows["question"].unique().tolist()
-    if wanted is not None and wanted not in ids:
-        raise InputError(f"subspaces.example: {unknown('question', wanted, ids)}")
     papers = rows["question"][rows["passage"] == PAPERS_PASSAGE].tolist()
-    rows = rows[rows["question"] == (wanted or (papers or ids)[0])]
+    require_known("subspaces.example", "question", chosen := wanted or (papers or ids)[0], ids)
+    rows = rows[rows["question"] == chosen]
     true = rows["label"] == 1
     return rows[["question", "row", "label", "family", "rewrite", "layer"]].assign(
         answer=answers["answer"].to_numpy()[rows["row"]],
@@ -89,14 +82,14 @@ def example_question(
 def layer_tables(
     questions: Sequence[Question], answers: pd.DataFrame, example: str | None, seed: int = 0
 ) -> dict[str, pd.DataFrame]:
-    """By their file names."""
+    """Table 7, Appendix E and the numbers of Figures 3 to 5, 7 and 8, by their file names."""
     depth = len(questions[0].cosine)
     similarity = similarity_table(questions, answers)
     largest = largest_group_dif(similarity)
     one = example_question(similarity, answers, example)
     return {
         "similarity": similarity,
-        "table7_group_dif": group_dif_modes(largest, depth, seed),
+        "table7_group_dif": _modes(largest, ["variant", "group"], depth, seed),
         "appendix_e_layers": layer_criteria(similarity, depth, seed),
         "fig3_to_false_group": one.drop(columns="to_true"),
         "fig4_to_true_group": one.drop(columns="to_false"),

@@ -12,12 +12,13 @@ from answerlens.subspaces.measure.cosines import Question
 
 VARIANTS = ("paper", "no_self", "cross_family", "originals")
 STRICT = "cross_family"
+GROUPS = ("true", "false")
 CATEGORIES = ("true_own", "cross", "false_own")
 SHUFFLES = 9999
 
 
 def variants_of(questions: Sequence[Question]) -> tuple[str, ...]:
-    """Without rewrites the three strict variants are one."""
+    """The variants that differ on these questions. Without rewrites the strict three are one."""
     return ("paper", STRICT) if all(q.original.all() for q in questions) else VARIANTS
 
 
@@ -49,11 +50,11 @@ class Pairs:
         return _own_and_other(self.cosine, self.compared, self.label)
 
     def categories(self) -> np.ndarray:
-        """[layers, CATEGORIES]."""
+        """The mean cosines within and between the groups, [layers, CATEGORIES]."""
         return _categories(self.cosine, self.compared, self.label)
 
     def shuffled(self, rng: np.random.Generator) -> np.ndarray:
-        """[SHUFFLES, CATEGORIES], averaged over layers, with labels shuffled between families."""
+        """Means over layers [SHUFFLES, CATEGORIES], with labels shuffled between families."""
         families, member = np.unique(self.family, return_inverse=True)
         total, true = len(families), len(np.unique(self.family[self.label]))
         if comb(total, true) < SHUFFLES:  # few, so each is computed once and then drawn
@@ -70,7 +71,7 @@ class Pairs:
 def _own_and_other(
     cosine: np.ndarray, compared: np.ndarray, label: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Either `cosine` [n, n] or `label` [n] has one more axis in front."""
+    """Mean cosines to both groups. `cosine` [n, n] or `label` [n] has one more axis in front."""
     weighted = cosine * compared
     to_true, to_false = (
         group @ weighted / (group @ compared) for group in (1.0 * label, 1.0 * ~label)

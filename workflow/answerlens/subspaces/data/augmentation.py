@@ -1,14 +1,12 @@
 """Filling each group up with the rewrites that are least like its original answers."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from statistics import fmean
 
 import pandas as pd
 
 from answerlens.errors import InputError
-from answerlens.io.shipped import SAMPLE_REPLIES
-from answerlens.subspaces.data.rewriter import Rewriter, rewrite, unanswered
+from answerlens.subspaces.data.rewriter import rewrite, unanswered
 from answerlens.subspaces.data.rouge import rouge1, words
 from answerlens.subspaces.data.selection import Sieve
 from answerlens.subspaces.data.texts import split_mark
@@ -21,41 +19,26 @@ def answers_to_rewrite(originals: pd.DataFrame, group_size: int) -> list[str]:
     return originals["answer"][sizes < group_size].tolist()
 
 
-def rewriter_of(settings: Augment) -> tuple[Rewriter, Path]:
-    """The rewriter that the settings name, and its file of replies."""
-    rewriter = Rewriter(
-        **settings.model_dump(exclude={"replies", "group_size"}), base_url=settings.base_url
-    )
-    sample = settings.replies == "sample"
-    return rewriter, SAMPLE_REPLIES if sample else Path(settings.replies)
-
-
 def count_requests(originals: pd.DataFrame, settings: Augment) -> int:
     answers = answers_to_rewrite(originals, settings.group_size)
-    return len(unanswered(answers, *rewriter_of(settings)))
+    return len(unanswered(answers, settings, settings.replies_file))
 
 
 def add_rewrites(
     answers: pd.DataFrame, counts: pd.DataFrame, settings: Augment, length_difference: float | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The selected answers with their rewrites, and the counts of the selection after that."""
-    sieve = Sieve(answers, counts)
-    augment(sieve, request_rewrites(answers, settings), settings.group_size, length_difference)
-    return sieve.answers, sieve.counts()
-
-
-def request_rewrites(originals: pd.DataFrame, settings: Augment) -> dict[str, list[str]]:
-    answers = answers_to_rewrite(originals, settings.group_size)
-    rewriter, replies = rewriter_of(settings)
-    if replies == SAMPLE_REPLIES and (missing := count_requests(originals, settings)):
+    if settings.replies == "sample" and (missing := count_requests(answers, settings)):
         raise InputError(
             f"The sample has no reply of {settings.model} to {missing} of these answers. "
             "Leave out `subspaces.augment`, or name a rewriter and leave out its `replies`."
         )
-    rewrites = rewrite(answers, rewriter, replies)
+    replies, sieve = settings.replies_file, Sieve(answers, counts)
+    rewrites = rewrite(answers_to_rewrite(answers, settings.group_size), settings, replies)
     if rewrites and not any(rewrites.values()):
         raise InputError(f"No reply of {settings.model} holds a rewrite. Read them in {replies}.")
-    return rewrites
+    augment(sieve, rewrites, settings.group_size, length_difference)
+    return sieve.answers, sieve.counts()
 
 
 def augment(

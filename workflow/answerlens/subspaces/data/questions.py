@@ -161,7 +161,7 @@ class _Listing(NamedTuple):
 
 
 def _gathered(file: DataFile, rows: list[tuple[Place, _Asked]], start: int) -> Iterator[_Found]:
-    """Rows with the same passage and question belong together, wherever they stand."""
+    """The questions of flat rows. Those with one passage and question belong together."""
     with_passage = {row.question for _, row in rows if row.passage}
     places: dict[tuple[str, str], Place] = {}
     passages: dict[tuple[str, str], dict[str, dict[str, list[_Listing]]]] = defaultdict(dict)
@@ -188,7 +188,7 @@ def _gathered(file: DataFile, rows: list[tuple[Place, _Asked]], start: int) -> I
 def _on_one_side(
     file: DataFile, listings: Iterable[tuple[str, list[_Listing]]]
 ) -> Iterator[tuple[str, int]]:
-    """An answer that is both true and false is neither."""
+    """The answers that have one label. One that is both true and false is left out."""
     for text, mentions in listings:
         if len({mention.label for mention in mentions}) == 1:
             yield text, mentions[0].label

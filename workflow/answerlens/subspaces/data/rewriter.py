@@ -1,47 +1,24 @@
 """Asks a chat model to rewrite answers, and never asks for the same reply twice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from answerlens.errors import InputError
 from answerlens.io.journal import Journal
 from answerlens.io.progress import Progress, log
+from answerlens.io.templates import fill
 from answerlens.subspaces.data.replies import Reply, parse_variants, read_replies
+from answerlens.subspaces.settings import Augment
 
 
-@dataclass(frozen=True)
-class Rewriter:
-    """A chat model at OpenAI, or at the compatible server that `base_url` names.
-
-    `key_variable` names the environment variable that holds the key. Without it OpenAI gets
-    OPENAI_API_KEY, and any other server gets no key. `options` go into each request as they are.
-    """
-
-    model: str
-    prompt: str
-    base_url: str | None = None
-    key_variable: str | None = None
-    concurrency: int = 8
-    options: Mapping[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if reserved := sorted(self.options.keys() & {"model", "messages", "stream"}):
-            raise InputError(f"The rewriter's options cannot set {reserved[0]}. Remove it.")
-
-    def prompt_for(self, answer: str) -> str:
-        return self.prompt.replace("{answer}", answer)
-
-
-def unanswered(answers: Sequence[str], rewriter: Rewriter, replies: Path) -> list[str]:
+def unanswered(answers: Sequence[str], rewriter: Augment, replies: Path) -> list[str]:
     """The distinct answers that have no recorded reply: one request each."""
     recorded = read_replies(replies, rewriter.model, rewriter.options)
-    return [a for a in dict.fromkeys(answers) if rewriter.prompt_for(a) not in recorded]
+    return [a for a in dict.fromkeys(answers) if fill(rewriter.prompt, answer=a) not in recorded]
 
 
-def rewrite(answers: Sequence[str], rewriter: Rewriter, replies: Path) -> dict[str, list[str]]:
+def rewrite(answers: Sequence[str], rewriter: Augment, replies: Path) -> dict[str, list[str]]:
     """Each answer's variants, which may be few or none. Requests only what `replies` lacks."""
     distinct = list(dict.fromkeys(answers))
     missing = unanswered(distinct, rewriter, replies)
@@ -58,14 +35,14 @@ def rewrite(answers: Sequence[str], rewriter: Rewriter, replies: Path) -> dict[s
     recorded = read_replies(replies, rewriter.model, rewriter.options)
     variants = {}
     for answer in distinct:
-        reply = recorded[rewriter.prompt_for(answer)]
+        reply = recorded[fill(rewriter.prompt, answer=answer)]
         variants[answer] = parse_variants(reply.reply, reply.finish_reason)
     if empty := sum(not found for found in variants.values()):
         log.warning("%d of %d replies hold no variant: see %s", empty, len(distinct), replies)
     return variants
 
 
-def check_rewriter(rewriter: Rewriter) -> None:
+def check_rewriter(rewriter: Augment) -> None:
     """Raises InputError if the key, the server or the model is wrong. Generates nothing."""
     from answerlens.subspaces.data.chat import Chat
 
@@ -73,7 +50,7 @@ def check_rewriter(rewriter: Rewriter) -> None:
         chat.check()
 
 
-def _request_replies(answers: Sequence[str], rewriter: Rewriter, replies: Path) -> None:
+def _request_replies(answers: Sequence[str], rewriter: Augment, replies: Path) -> None:
     # Imported here because openai takes a second to load, and a run from the file needs none of it.
     from answerlens.subspaces.data.chat import Chat, Stopped
 
@@ -84,7 +61,7 @@ def _request_replies(answers: Sequence[str], rewriter: Rewriter, replies: Path) 
 
         def request(answer: str) -> None:
             # The thread that gets a reply records it, whatever has become of the others.
-            prompt = rewriter.prompt_for(answer)
+            prompt = fill(rewriter.prompt, answer=answer)
             try:
                 text, reason = chat.ask(prompt, rewriter.options)
                 journal.append(Reply(**asked, prompt=prompt, reply=text, finish_reason=reason))

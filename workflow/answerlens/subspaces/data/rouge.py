@@ -15,7 +15,7 @@ _WORD = regex.compile(
 
 
 class _Words:
-    """rouge-score's own tokenizer keeps only a to z and digits, so it would score Russian 0."""
+    """A tokenizer for any script. rouge-score's own keeps only a to z and digits."""
 
     def tokenize(self, text: str) -> list[str]:
         return _WORD.findall(unicodedata.normalize("NFC", text).lower())
@@ -26,7 +26,7 @@ _SCORER = RougeScorer(["rouge1"], tokenizer=_Words())
 
 
 def rouge1(first: str, second: str) -> float:
-    """The F score."""
+    """The ROUGE-1 F score of two texts."""
     return float(_SCORER.score(first, second)["rouge1"].fmeasure)
 
 

@@ -26,7 +26,7 @@ class Sieve(Tally):
             self.count_read("subspaces.data", unusable, **self._left())
 
     def keep(self, rule: str, setting: str, passes: Callable[[pd.DataFrame], pd.Series]) -> None:
-        """`passes` gives a truth value for each question's id."""
+        """Applies a rule. `passes` gives a truth value for each question's id."""
         kept = self.answers["question"].map(passes(self.answers))
         self.answers = self.answers[kept].reset_index(drop=True)
         self.count(rule, f"subspaces.{setting}", **self._left())

@@ -14,7 +14,7 @@ def split_mark(answer: str) -> tuple[str, str]:
 
 
 def end_alike(answers: list[str]) -> list[str]:
-    """The state at the last token is mostly that token's, so a question's answers must share it."""
+    """A question's answers with one final mark, as a last state is mostly its own token's."""
     bodies, marks = zip(*map(split_mark, answers), strict=True)
     mark = marks[0] if len(set(marks)) == 1 and marks[0] else "."
     return [body + mark for body in bodies]

@@ -38,14 +38,14 @@ class Question:
 
 
 def cosine_matrix(vectors: np.ndarray) -> np.ndarray:
-    """From [n, layers, d] to [layers, n, n], in float64: the gaps of interest can be tiny."""
+    """The cosines [layers, n, n] of vectors [n, layers, d], in float64, as gaps can be tiny."""
     unit = vectors.astype(float).transpose(1, 0, 2)
     unit /= np.linalg.norm(unit, axis=-1, keepdims=True)
     return unit @ unit.transpose(0, 2, 1)
 
 
 def measure_cosines(answers: pd.DataFrame, shards: Sequence[str | Path], path: str | Path) -> None:
-    """Layer l is the output of block l, and the last layer is taken after the final norm."""
+    """Stores each question's cosines at the blocks' outputs, the last after the final norm."""
     rows, cosines = [], []
     with reading_states(shards) as stored:
         for _, question in answers.groupby("question", sort=False):

@@ -19,7 +19,7 @@ def dump_states(
     column: str = "text",
     batch_tokens: int = BATCH_TOKENS,
 ) -> None:
-    """A text is never cut: a question with one that exceeds the context gets no states."""
+    """Stores each text's last state. A question with a text beyond the context gets none."""
     network = model.network
     encoded = model.vocabulary.encode(answers[column].tolist(), answers["answer"].tolist())
     tokens = pd.Series(encoded, answers.index, object)
