@@ -33,7 +33,7 @@ def check(tmp_path, monkeypatch):
 
 def test_prompts_are_shown_as_each_model_gets_them(check, tiny_folder, tmp_path):
     source = str(shutil.copytree(tiny_folder("llama"), tmp_path / "model"))
-    with pytest.raises(InputError, match="Model chat: `chat_template` is set, but"):
+    with pytest.raises(InputError, match="Model chat: A chat template is asked for, but"):
         list(check(chat={"source": source, "chat_template": True}))
     (tmp_path / "model/chat_template.jinja").write_text(TEMPLATE)
     models = {
