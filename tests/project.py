@@ -95,6 +95,7 @@ class Project:
             text=True,
         )
         assert bool(done.returncode) == fails, done.stdout[-6000:]
+        assert "nanobind: leaked" not in done.stdout  # as after a careless `gc.freeze`
         return done.stdout
 
     def plan(self, *arguments):

@@ -1,5 +1,6 @@
 """The run as the rule files see it: its settings, and the paths and params that rules share."""
 
+import gc
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -37,6 +38,7 @@ class Wiring:
     """Made once, before the rules, from the Snakefile's `workflow` and `config`."""
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
+        gc.freeze()  # searching all that Snakemake has imported would take a quarter of a dry run
         files = ", ".join(map(str, workflow.overwrite_configfiles or ["config/config.yaml"]))
         with explained():
             self.settings = load_settings(config, files)
