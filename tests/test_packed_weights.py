@@ -10,7 +10,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 import plain
 import tiny
 from answerlens.engine import quantized
-from answerlens.engine.bitsandbytes_layers import import_bitsandbytes
+from answerlens.engine.bitsandbytes_layers import (
+    import_bitsandbytes,
+    quantize_only_weights,
+    round_inputs,
+)
 from answerlens.errors import InputError
 from answerlens.studies import load_settings
 from loaded import TEXTS, adapt, error, load, plain_states, states
@@ -50,7 +54,7 @@ def save_packed(source, folder, kind):
 def test_a_saved_checkpoint_gives_the_states_of_transformers(kind, family, tiny_folder, tmp_path):
     folder = save_packed(tiny_folder(family), tmp_path, kind)
     model, unpacked = load(folder), from_pretrained(folder).dequantize()
-    assert error(model, unpacked) < 1e-4
+    assert error(load(folder, exact_inputs=True), unpacked) < 1e-4
     assert error(model, from_pretrained(folder)) < ROUNDED_INPUTS
     assert error(model, plain.load(tiny_folder(family))) > 1e-3
     assert error(load(folder, dtype="bfloat16"), unpacked) < 5e-2
@@ -74,14 +78,31 @@ def test_quantizing_at_load_equals_the_saved_checkpoint(bits, tiny_folder, tmp_p
         load(folder, quantize=bits)
 
 
-@pytest.mark.parametrize("bits", ["4bit", "8bit"])
-def test_a_real_model_has_the_same_states_in_any_batch(bits, real_models, tmp_path):
-    """It has the large features that LLM.int8 treats by the batch."""
-    source = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    folder = save_packed(source, tmp_path, bits)
-    model = load(folder)
+@pytest.mark.parametrize("threshold", [0.0, 6.0])
+def test_an_8_bit_layer_treats_each_token_as_the_library_does_one_alone(threshold, tiny_folder):
+    config = BitsAndBytesConfig(load_in_8bit=True, llm_int8_threshold=threshold)
+    ours, theirs = (from_pretrained(tiny_folder("gpt2"), quantization_config=config) for _ in "12")
+    quantize_only_weights(ours, torch.float32)
+    round_inputs(ours)
+    ours, theirs = (
+        model.transformer.h[0].mlp.c_fc.requires_grad_(False) for model in (ours, theirs)
+    )
+    tokens = 3 * torch.randn(20, 64, generator=torch.Generator().manual_seed(0))
+    alone = torch.cat([theirs(token[None]) for token in tokens])
+    assert plain.relative_error(ours(tokens), alone) < 1e-5
+    assert (plain.relative_error(theirs(tokens), alone) > 1e-3) == bool(threshold)
+    assert ours(torch.zeros(1, 64)).isfinite().all()
+
+
+@pytest.mark.parametrize(("bits", "tolerance"), [("4bit", 0.03), ("8bit", 0.1)])
+def test_a_real_model_gives_the_states_of_transformers(bits, tolerance, real_models, tmp_path):
+    """In eight bits, transformers differs from itself by as much when a text goes on."""
+    folder = save_packed("HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path, bits)
+    model, reference = load(folder), from_pretrained(folder)
     texts = model.vocabulary.encode(["The capital city of Peru is", "Water boils at"])
-    assert error(model, from_pretrained(folder).dequantize(), texts) < 1e-4
+    assert error(model, reference, texts) < tolerance
+    exact = load(folder, exact_inputs=True)
+    assert error(exact, from_pretrained(folder).dequantize(), texts) < 1e-4
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -91,8 +112,9 @@ def test_an_adapter_over_a_quantized_base(bits, options, tiny_folder, tmp_path):
     base = save_packed(tiny_folder("llama"), tmp_path / "base", bits)
     reference = adapt(from_pretrained(base).dequantize(), **options)
     reference.save_pretrained(tmp_path / "lora")
-    model = load(tmp_path / "lora")
+    model = load(tmp_path / "lora", exact_inputs=True)
     assert error(model, reference) < 1e-4
+    assert error(load(tmp_path / "lora"), reference) < ROUNDED_INPUTS
     expected = reference(torch.tensor(TEXTS[:1])).logits[0, -1].detach()
     logits = model.network.unembed.weight @ torch.tensor(states(model)[0, -1])
     assert plain.relative_error(logits, expected) < 1e-4
@@ -102,7 +124,7 @@ def test_bitsandbytes_fetches_no_kernel():
     program = (
         "import sys, kernels\n"
         "kernels.get_kernel = lambda *_, **__: sys.exit('it asked for one')\n"
-        "from answerlens.engine.bitsandbytes_layers import import_bitsandbytes\n"
+        "from answerlens.engine.bitsandbytes_layers import import_bitsandbytes, quantize_only_weights, round_inputs\n"
         "import_bitsandbytes()\n"
         "assert 'bitsandbytes' in sys.modules and sys.modules['kernels'] is kernels"
     )

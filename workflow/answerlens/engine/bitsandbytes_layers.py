@@ -1,12 +1,13 @@
-"""bitsandbytes layers that give a text the same states in any batch and on any CPU.
+"""bitsandbytes layers that treat each token alone, and alike on every CPU.
 
-Left to itself, LLM.int8 also rounds its inputs to eight bits, except in the features where any
-token of the batch is large. A text's states would then depend on the texts beside it, and on its
-own later tokens. The 4-bit layers round their inputs to bfloat16 on some CPUs and not on others.
-Here the weights stay packed, and each product unpacks them and is made in the model's precision.
+LLM.int8 rounds a layer's inputs to eight bits, except for large features. The library spares a
+feature in all tokens of a batch if it is large in any, so a token's state depends on the texts
+beside it and on later tokens. Here each token's own features decide, as when the library is given
+one token. Its 4-bit layers round their inputs to bfloat16 on some CPUs, which is turned off.
 """
 
 import logging
+import math
 import sys
 from functools import partial
 from importlib import import_module
@@ -50,6 +51,24 @@ def quantize_only_weights(model: Any, dtype: torch.dtype) -> None:
         elif type(layer).__name__ == "Linear8bitLt":
             layer.register_buffer("row_scales", layer.weight.SCB / 127, persistent=False)
             layer.forward = partial(_eight_bit_product, layer)
+
+
+def round_inputs(model: nn.Module) -> None:
+    """Turns on the rounding in 8-bit layers. It comes after any check that compares two passes, as
+    it can turn a difference in the last bit into one of a few percent."""
+    layer: Any
+    for layer in model.modules():
+        if type(layer).__name__ == "Linear8bitLt":
+            large = layer.state.threshold or math.inf
+            layer.forward = partial(_rounding_product, layer, large)
+
+
+def _rounding_product(layer: Any, large: float, x: Tensor) -> Tensor:
+    spared = x.half().abs() >= large
+    rest = x.half().masked_fill(spared, 0).float()
+    most = rest.abs().amax(-1, keepdim=True).clamp_min(1e-30)
+    rounded = (rest * (127 / most)).round() * (most / 127)
+    return _eight_bit_product(layer, torch.where(spared, x, rounded.to(x.dtype)))
 
 
 def _eight_bit_product(layer: Any, x: Tensor) -> Tensor:

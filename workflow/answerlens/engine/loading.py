@@ -23,6 +23,7 @@ from answerlens.engine import proof, quantized
 from answerlens.engine.adapting import apply_adapter, fit_vocabulary, read_adapter
 from answerlens.engine.architectures import FAMILIES, describe, own_attention
 from answerlens.engine.batches import explaining_memory
+from answerlens.engine.bitsandbytes_layers import round_inputs
 from answerlens.engine.devices import choose_device
 from answerlens.engine.kinds import require_causal_model
 from answerlens.engine.network import Network
@@ -53,9 +54,11 @@ def load_model(
     device: str = "auto",
     gpus: int = 1,
     random_seed: int | None = None,
+    exact_inputs: bool = False,
 ) -> Model:
     """Loads and proves a model. With `random_seed`, it has the same shape and untrained weights.
-    `gpus` counts only on CUDA."""
+    `gpus` counts only on CUDA. With `exact_inputs`, 8-bit layers do not round their inputs, as
+    those from `load_weights` do not."""
     device = choose_device(device)
     log.info("Loading %s on %s", checkpoint.source, device)
     transformers.logging.disable_progress_bar()
@@ -66,6 +69,8 @@ def load_model(
         network = _proven(model, vocabulary.encode([proof.TEXT])[0])
     except (InputError, OSError, SafetensorError) as error:
         raise InputError(f"Model {checkpoint.source}: {error}") from None
+    if not exact_inputs:
+        round_inputs(model)
     library = quantized.library_of(model, checkpoint.config(), quantize)
     provenance = {
         "model": checkpoint.source,

@@ -31,6 +31,8 @@ def load_vocabulary(
         tokenizer = AutoTokenizer.from_pretrained(own, config=config, trust_remote_code=False)
     except (ValueError, TypeError) as error:
         raise InputError(f"Its tokenizer does not load: {error}") from None
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise InputError("Its tokenizer has no form in the tokenizers library, which is needed.")
     if not tokenizer(SOME_TEXT, add_special_tokens=False)["input_ids"]:
         raise InputError("Its folder has no tokenizer files.")
     if not tokenizer.chat_template and (own / "chat_template.json").is_file():  # a processor's

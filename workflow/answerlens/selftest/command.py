@@ -68,7 +68,9 @@ def _try_precision(
 ) -> Generator[str, None, bool]:
     """One copy of the model is loaded at a time."""
     gc.collect()  # a model's layers refer to each other
-    model = load_model(checkpoint, dtype=precision, device=device, gpus=len(cards))
+    model = load_model(
+        checkpoint, dtype=precision, device=device, gpus=len(cards), exact_inputs=True
+    )
     trials, (logit, tuned) = list(engine_trials(model)), lens_divergences(model)
     del model
     verdicts = [tuned < logit]
