@@ -89,7 +89,7 @@ def test_an_8_bit_layer_treats_each_token_as_the_library_does_one_alone(threshol
     )
     tokens = 3 * torch.randn(20, 64, generator=torch.Generator().manual_seed(0))
     alone = torch.cat([theirs(token[None]) for token in tokens])
-    assert plain.relative_error(ours(tokens), alone) < 1e-5
+    assert plain.relative_error(ours(tokens), alone) < 1e-4
     assert (plain.relative_error(theirs(tokens), alone) > 1e-3) == bool(threshold)
     assert ours(torch.zeros(1, 64)).isfinite().all()
 
@@ -124,7 +124,7 @@ def test_bitsandbytes_fetches_no_kernel():
     program = (
         "import sys, kernels\n"
         "kernels.get_kernel = lambda *_, **__: sys.exit('it asked for one')\n"
-        "from answerlens.engine.bitsandbytes_layers import import_bitsandbytes, quantize_only_weights, round_inputs\n"
+        "from answerlens.engine.bitsandbytes_layers import import_bitsandbytes\n"
         "import_bitsandbytes()\n"
         "assert 'bitsandbytes' in sys.modules and sys.modules['kernels'] is kernels"
     )

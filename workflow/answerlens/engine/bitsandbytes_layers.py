@@ -58,7 +58,7 @@ def round_inputs(model: nn.Module) -> None:
     it can turn a difference in the last bit into one of a few percent."""
     layer: Any
     for layer in model.modules():
-        if type(layer).__name__ == "Linear8bitLt":
+        if hasattr(layer, "row_scales"):
             large = layer.state.threshold or math.inf
             layer.forward = partial(_rounding_product, layer, large)
 
