@@ -3,10 +3,10 @@
 import unicodedata
 from itertools import combinations
 from statistics import fmean
+from types import SimpleNamespace
 
 import pandas as pd
 import regex
-from rouge_score.rouge_scorer import RougeScorer
 
 # Chinese and Japanese go by the character.
 _WORD = regex.compile(
@@ -14,20 +14,17 @@ _WORD = regex.compile(
 )
 
 
-class _Words:
-    """A tokenizer for any script. rouge-score's own keeps only a to z and digits."""
-
-    def tokenize(self, text: str) -> list[str]:
-        return _WORD.findall(unicodedata.normalize("NFC", text).lower())
-
-
-words = _Words().tokenize
-_SCORER = RougeScorer(["rouge1"], tokenizer=_Words())
+def words(text: str) -> list[str]:
+    """A text's words in any script. rouge-score's own tokenizer keeps only a to z and digits."""
+    return _WORD.findall(unicodedata.normalize("NFC", text).lower())
 
 
 def rouge1(first: str, second: str) -> float:
     """The ROUGE-1 F score of two texts."""
-    return float(_SCORER.score(first, second)["rouge1"].fmeasure)
+    from rouge_score.rouge_scorer import RougeScorer  # it takes seconds, which `check` is spared
+
+    scorer = RougeScorer(["rouge1"], tokenizer=SimpleNamespace(tokenize=words))
+    return float(scorer.score(first, second)["rouge1"].fmeasure)
 
 
 def describe_data(answers: pd.DataFrame) -> pd.DataFrame:
