@@ -67,6 +67,24 @@ def test_a_large_model_needs_its_library_a_gpu_and_disk(seven_b, monkeypatch, no
     assert not Preflight(settings, [Job("plot_figure")], False, False).problems
 
 
+def test_a_run_and_check_expect_the_same_states(tmp_path, monkeypatch):
+    """A run counts its planned shards, and `check` goes by the settings alone."""
+    (tmp_path / "vast").mkdir()
+    shape = {"model_type": "llama", "num_hidden_layers": 499_999, "hidden_size": 10**6}
+    (tmp_path / "vast/config.json").write_text(json.dumps(shape))
+    (tmp_path / "vast/model.safetensors").touch()
+    (tmp_path / "q.csv").write_text("question,true_answers,false_answers\nWhy?,So;Thus,No;Never\n")
+    studies = {"subspaces": {"data": "q.csv", "shards": 2}, "recall": {"data": "facts.json"}}
+    project = Project(tmp_path, {"models": {"m": {"source": "./vast"}}, **studies})
+    monkeypatch.chdir(tmp_path)
+    # A state takes 4,000 GB. There are three passes over 4 answers, and 112 queries.
+    expected = f"about {4000 * (3 * 4 + 1.2 * 112):.1f} GB"
+    [problem] = Preflight(load_settings(project.config), None, False, False).problems
+    assert expected in problem
+    assert expected in project.run(fails=True)
+    assert "about 8000.0 GB" in project.run("subspaces/m/states/0.h5", fails=True)
+
+
 def test_a_rewriter_that_refuses_the_key_is_found(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with ScriptedServer(lambda _: Response({"error": {"message": "no"}}, 401)) as server:
