@@ -71,7 +71,9 @@ def states(study: str, points: int = POINTS) -> None:
     own = "" if study == "subspaces" else "m"
     rows = read_table(OUT / study / own / "answers.tsv").index.to_numpy()
     pool = rng.normal(size=(10_000 // points, points, WIDTH)).astype(np.float16)
-    with writing_states(OUT / study / "m/states/0.h5", points, WIDTH, ATTRIBUTES) as append:
+    with writing_states(
+        OUT / study / "m/states/0.h5", (points, WIDTH, WIDTH), ATTRIBUTES
+    ) as append:
         for part in np.array_split(rows, len(rows) // 100 + 1):
             residual = pool[rng.integers(len(pool), size=len(part))]
             append(States(residual, residual[:, -1], part, 0 * part))

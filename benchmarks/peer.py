@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
-from answerlens.engine.products import packed, product, speed_up
+from answerlens.engine.products import packed, product
+from answerlens.engine.shortcuts import pack_weights, shorten_passes
 
 
 class Peer:
@@ -18,7 +19,8 @@ class Peer:
             device
         )
         if faster:
-            speed_up(module.requires_grad_(False))
+            shorten_passes(module.requires_grad_(False))
+            pack_weights(module.base_model.modules())
             unembed = module.get_output_embeddings()
             unembed.forward = partial(product, weight=packed(unembed.weight))
         tokenizer = AutoTokenizer.from_pretrained(folder)

@@ -48,7 +48,9 @@ class Bench:
         network = self.network
         self.logits_cost = 2 * network.unembed.weight.numel()
         # In the last block, a token that is not read needs only its key and value.
-        keys_cost = 4 * network.width * network.key_heads * network.head_size
+        config = network.model.config
+        heads = config.num_attention_heads
+        keys_cost = 4 * network.width**2 * getattr(config, "num_key_value_heads", heads) / heads
         self.unread = self.token_cost / len(network.blocks) - keys_cost
         self.head = Head.of(network)
         assert self.head.tiles  # packed here, as the weights are when they load
@@ -166,7 +168,7 @@ class Bench:
     def _passes(self, texts: list[list[int]]) -> float:
         """Each distinct prefix's last token, through the weights and over the tokens before it."""
         network, lengths = self.network, _prefix_lengths(texts)
-        attention = 4 * (len(network.blocks) - 1) * network.heads * network.head_size
+        attention = 4 * (len(network.blocks) - 1) * network.width
         unread = (len(lengths) - len(texts)) * self.unread
         return len(lengths) * self.token_cost - unread + sum(lengths) * attention
 

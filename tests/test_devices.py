@@ -95,7 +95,7 @@ def test_cards_hold_like_shares_and_too_few_are_refused(tmp_path):
     folder = tiny.save_random_model(tmp_path, "llama", num_hidden_layers=12)
     with pretending("cuda", 3):
         blocks = load(folder, gpus=3).network.blocks
-        cards = [block.last_modules[0].weight.device.index for block in blocks]
+        cards = [block.mlp.up_proj.weight.device.index for block in blocks]
         with pytest.raises(InputError, match="`gpus` is 4, but this process sees only 3"):
             load(folder, gpus=4)
     # The embeddings and the head, on the first card, outweigh its share of so small a model.

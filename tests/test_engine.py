@@ -1,6 +1,5 @@
 """Every fast path of the engine against plain transformers."""
 
-import dataclasses
 import itertools
 
 import numpy as np
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 
 import plain
 import tiny
-from answerlens.engine import attention
+from answerlens.engine import kernels
 from answerlens.engine.ablation import ablation_grids
 from answerlens.engine.batches import Budget
 from answerlens.engine.generation import generate
@@ -38,8 +37,8 @@ PROMPTS = [
 @pytest.fixture(params=["pair by pair", "fused kernel", "head by head"])
 def each_attention(request, monkeypatch):
     """The fused kernel is what a GPU and half precision use."""
-    monkeypatch.setattr(attention, "PAIR_COST", 0 if request.param == "pair by pair" else np.inf)
-    monkeypatch.setattr(attention, "LARGE", 0 if request.param == "head by head" else np.inf)
+    monkeypatch.setattr(kernels, "PAIR_COST", 0 if request.param == "pair by pair" else np.inf)
+    monkeypatch.setattr(kernels, "LARGE", 0 if request.param == "head by head" else np.inf)
 
 
 def by_row(batches):
@@ -148,20 +147,18 @@ def test_each_ablation_cell_equals_one_pass_with_a_hook(
 
 
 def watched(network, watch):
-    """The network, with `watch` shown the number of tokens of each pass."""
+    """While it lasts, `watch` is shown the number of tokens of each pass."""
 
-    def embed(tokens, positions):
-        watch(len(tokens))
-        return network.embed(tokens, positions)
-
-    return dataclasses.replace(network, embed=embed)
+    embedding = network.model.get_input_embeddings()
+    return embedding.register_forward_pre_hook(lambda _, tokens: watch(tokens[0].numel()))
 
 
 @pytest.mark.parametrize("batch_tokens", [30, 8192])
 def test_a_shared_prefix_is_computed_once(batch_tokens, tiny_model):
     model, counts = tiny_model("llama"), []
     texts = model.vocabulary.encode(sorted(set(TEXTS)))
-    list(last_token_states(watched(model.network, counts.append), texts, batch_tokens))
+    with watched(model.network, counts.append):
+        list(last_token_states(model.network, texts, batch_tokens))
     prefixes = {tuple(text[: end + 1]) for text in texts for end in range(len(text))}
     assert sum(counts) == len(prefixes)
 
@@ -186,10 +183,10 @@ def test_batches_shrink_when_memory_runs_out(tiny_model, tiny_folder):
             refused.append(count)
             raise torch.OutOfMemoryError
 
-    small = dataclasses.replace(model, network=watched(model.network, limit))
     prompts = model.vocabulary.encode(PROMPTS)
-    check_states(small, reference, prompts, 8192)
-    check_generation(small, reference, prompts, [0], 8192)
-    assert refused
-    with pytest.raises(InputError, match="single text"):
-        list(last_token_states(small.network, [[5] * 21]))
+    with watched(model.network, limit):
+        check_states(model, reference, prompts, 8192)
+        check_generation(model, reference, prompts, [0], 8192)
+        assert refused
+        with pytest.raises(InputError, match="single text"):
+            list(last_token_states(model.network, [[5] * 21]))

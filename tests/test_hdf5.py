@@ -23,7 +23,7 @@ ATTRIBUTES = {"model": "m", "precision": "float32"}
 def shards(tmp_path):
     paths = [tmp_path / "0.h5", tmp_path / "1.h5"]
     for path, rows in zip(paths, (ROWS, ROWS + 20), strict=True):
-        with writing_states(path, 5, 16, ATTRIBUTES) as append:
+        with writing_states(path, (5, 16, 16), ATTRIBUTES) as append:
             append(States(RESIDUAL[rows], RESIDUAL[rows, -1], rows, 0 * rows))
     return paths
 
@@ -99,7 +99,7 @@ from answerlens.io.states import States, writing_states
 
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
 residual, rows = np.ones((8, 65, 512), np.float32), np.arange(8)
-with job("log"), writing_states("0.h5", 65, 512, {"precision": "float32"}) as append:
+with job("log"), writing_states("0.h5", (65, 512, 512), {"precision": "float32"}) as append:
     for batch in range(int(sys.argv[2])):
         append(States(residual, residual[:, 0], rows, rows))
 """

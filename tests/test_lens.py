@@ -12,7 +12,9 @@ from safetensors.torch import load_file, save_file
 import plain
 import tiny
 from answerlens.config.settings import LensTraining
+from answerlens.engine.forward import final_norm
 from answerlens.engine.generation import generate
+from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import every_token_states
 from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint, fetch_model
@@ -45,7 +47,8 @@ def test_curves_equal_the_models_own_head(family, tiny_model, tmp_path):
     early = residual[:, :-1:2]
     moved = early + torch.einsum("loi,sli->slo", torch.stack(lens.weight), early) + lens.bias
     for name, points in [("logit", residual), ("tuned", torch.cat([moved, residual[:, -1:]], 1))]:
-        every = network.logits(network.final_norm(points)).softmax(-1)[state]
+        every = network.logits(final_norm(network, points.flatten(0, 1)))
+        every = every.unflatten(0, points.shape[:2]).softmax(-1)[state]
         own = every[torch.arange(4), :, token]
         torch.testing.assert_close(curves[f"{name}/prob"], own, rtol=1e-3, atol=0)
         torch.testing.assert_close(curves[f"{name}/top_prob"], every.amax(-1), rtol=1e-3, atol=0)
@@ -172,8 +175,12 @@ def test_a_head_in_another_format_is_refused(tiny_model, tmp_path):
         Head.load(tmp_path / "later")
 
 
-def test_a_final_norm_that_no_lens_knows_is_refused(tiny_model):
-    network = tiny_model("llama").network
-    norm = torch.nn.GroupNorm(2, 64)
+def test_a_model_that_ends_in_no_norm_has_no_lens(tmp_path):
+    """As opt-350m, which also projects its stream to another width."""
+    changes = {"do_layer_norm_before": False, "word_embed_proj_dim": 32}
+    network = load_model(
+        fetch_model(str(tiny.save_random_model(tmp_path, "opt", **changes)))
+    ).network
+    assert (network.layout, network.has_modules) == ((7, 64, 32), False)
     with pytest.raises(InputError, match="No lens can read"):
-        Head.of(dataclasses.replace(network, final_norm=norm))
+        Head.of(network)

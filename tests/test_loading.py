@@ -1,8 +1,8 @@
 """Which models load, which are refused, and how their texts are framed."""
 
 import json
+import logging
 import shutil
-from dataclasses import replace
 
 import pytest
 import torch
@@ -10,13 +10,13 @@ from transformers import AutoTokenizer
 
 import plain
 import tiny
-from answerlens.engine.architectures import describe
 from answerlens.engine.greedy import screened
+from answerlens.engine.kernels import Scoring
 from answerlens.engine.loading import load_model
 from answerlens.engine.proof import computing_in_float32
 from answerlens.errors import InputError
 from answerlens.hub.models import fetch_model
-from test_engine import PROMPTS, TEXTS, check_states
+from test_engine import PROMPTS
 
 PRECISIONS = ["float32", "float16", "bfloat16"]
 TEMPLATE = (
@@ -38,46 +38,27 @@ def change(path, **keys):
     path.write_text(json.dumps(json.loads(path.read_text()) | keys))
 
 
-def test_an_unlisted_family_that_passes_the_proof_works(tmp_path):
-    model = load(tiny.save_random_model(tmp_path, "gemma", head_dim=16))
-    check_states(model, plain.load(tmp_path), model.vocabulary.encode(TEXTS), 8192)
-
-
-@pytest.mark.parametrize(
-    "family, changes, reason",
-    [
-        ("granite", {"residual_multiplier": 0.5}, "not the sums of its modules' outputs"),
-        ("granite", {"logits_scaling": 4.0}, "does not unembed to its own logits"),
-        ("bloom", {}, "'bloom' is not built like Llama"),
-        ("opt", {"do_layer_norm_before": False}, "norms after each block"),
-    ],
-)
-def test_a_model_that_fails_the_proof_is_refused_with_the_reason(family, changes, reason, tmp_path):
-    folder = tiny.save_random_model(tmp_path, family, **changes)
-    for dtype in PRECISIONS:
-        with pytest.raises(InputError, match=reason):
-            load(folder, dtype=dtype)
-
-
-FAULTS = {
-    "a missed norm": lambda block: {"mlp": block.mlp[1:]},
-    "a scale that is 5% off": lambda block: {"scale": 1.05 * block.scale},
-    "no rotation": lambda block: {"rotary": None},
-    "a window": lambda block: {"window": 8},
-    "a parallel MLP": lambda block: {"parallel": True},
-}
-
-
-@pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("dtype", PRECISIONS)
-def test_a_fault_in_one_block_is_refused_in_every_precision(fault, dtype, tiny_folder, monkeypatch):
-    def faulty(model):
-        network = describe(model)
-        network.blocks[-1] = replace(network.blocks[-1], **FAULTS[fault](network.blocks[-1]))
-        return network
+def test_a_model_whose_tokens_see_later_ones_is_refused(dtype, llama):
+    change(llama / "config.json", is_causal=False)
+    with pytest.raises(InputError, match="depends on the tokens after it"):
+        load(llama, dtype=dtype)
 
-    monkeypatch.setattr("answerlens.engine.loading.describe", faulty)
-    with pytest.raises(InputError, match="not the sums"):
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_a_tree_whose_scores_are_a_little_off_is_not_used(dtype, tiny_folder, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "answerlens")
+    monkeypatch.setattr(
+        "answerlens.engine.attention.Scoring", lambda scale, *rest: Scoring(1.05 * scale, *rest)
+    )
+    assert load(tiny_folder("llama"), dtype=dtype).network.batching == "padded"
+    assert caplog.text.count("cannot share prefixes") == 1
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_a_fault_that_every_way_has_is_refused(dtype, tiny_folder, monkeypatch):
+    monkeypatch.setattr("answerlens.engine.shortcuts._rms_norm", lambda norm, x: x * norm.weight)
+    with pytest.raises(InputError, match="states are not those of its own forward pass"):
         load(tiny_folder("llama"), dtype=dtype)
 
 
@@ -89,12 +70,12 @@ def test_the_proof_widens_a_quantized_layers_scales():
     layer = Quantized()
     layer.register_buffer("scales", torch.full([2], 0.5, dtype=torch.float16))
     layer.register_buffer("integers", torch.eye(2, dtype=torch.int8))
-    with computing_in_float32(layer):
+    with computing_in_float32(torch.nn.ModuleList([layer])):
         assert layer(torch.tensor([1e6, 1])).tolist() == [5e5, 0.5]
     assert (layer.scales.dtype, layer.integers.dtype) == (torch.float16, torch.int8)
 
 
-def test_the_proof_widens_one_layer_at_a_time(tiny_folder):
+def test_the_proof_widens_one_block_at_a_time(tiny_folder):
     model, wide = plain.load(tiny_folder("llama")).half(), []
 
     def count(*_):
@@ -105,7 +86,7 @@ def test_the_proof_widens_one_layer_at_a_time(tiny_folder):
             layer.register_forward_pre_hook(count)
         logits = model(torch.tensor([[5, 6, 7]])).logits
     count()
-    assert (max(wide), wide[-1]) == (1, 0)
+    assert (max(wide), wide[-1]) == (9 + 2, 0)  # a block's, the final norm's and the head's
     assert torch.equal(logits, model.float()(torch.tensor([[5, 6, 7]])).logits)
 
 
@@ -119,10 +100,10 @@ def test_the_proof_widens_one_layer_at_a_time(tiny_folder):
     ],
 )
 def test_running_out_of_memory_is_not_blamed_on_the_architecture(error, tmp_path, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise error or torch.empty(2**60, dtype=torch.uint8)
 
-    monkeypatch.setattr("answerlens.engine.proof.every_token_states", fail)
+    monkeypatch.setattr("answerlens.engine.proof.run", fail)
     with pytest.raises(InputError, match="Memory ran out in its first pass"):
         load(tiny.save_random_model(tmp_path, "gemma", head_dim=16))
 

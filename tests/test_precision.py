@@ -1,7 +1,6 @@
 """Half precision: how near its states are, what an overflow does, and which one a run reloads."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -24,7 +23,7 @@ from answerlens.io.shipped import RESOURCES
 from answerlens.lens.scoring import held_out_kl
 from answerlens.lens.text import lens_text
 from answerlens.lens.training import train_lens
-from answerlens.studies import load_settings
+from answerlens.studies import load_settings, studies_in
 from test_engine import PROMPTS, by_row
 from test_lens import random_lens
 
@@ -101,13 +100,13 @@ WORKS = {
 def test_an_overflow_stops_every_work(work, tiny_folder):
     model = load_model(fetch_model(str(tiny_folder("llama"))), dtype="float16", device="cpu")
 
-    def embed(tokens, positions):
+    def overflow(_, __, named):
         """Past float16's range, at the third token only."""
-        x = model.network.embed(tokens, positions)
-        return (x.float() + 7e4 * (positions == 2)[:, None]).half()
+        named["hidden_states"] += (7e4 * (named["position_ids"] == 2)[..., None]).half()
 
+    model.network.blocks[0].attention.register_forward_pre_hook(overflow, with_kwargs=True)
     with pytest.raises(InputError, match=r"overflows in float16\. Set its `dtype` to bfloat16"):
-        WORKS[work](replace(model, network=replace(model.network, embed=embed)))
+        WORKS[work](model)
 
 
 @pytest.mark.parametrize("stored", ["bfloat16", "float16", None])
@@ -119,7 +118,8 @@ def test_a_runs_model_is_reloaded_in_the_precision_of_its_results(stored, tiny_f
         with writing_hdf5(tmp_path / "recall/m/curves.h5", {"precision": stored}):
             pass
     config = {"models": {"m": {"source": source}}, "recall": {"data": ["counterfact"]}}
-    live = LiveModel(load_settings({"run": "r", "device": "cpu", **config}), "m", "recall", folder)
+    study = studies_in(load_settings({"run": "r", "device": "cpu", **config}))["recall"]
+    live = LiveModel(study, "m", folder)
     assert live.model.network.precision == (stored or "float32")
 
 

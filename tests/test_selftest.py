@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from answerlens.cli import main
-from answerlens.engine import attention
+from answerlens.engine import kernels
 from second_device import pretending
 
 
@@ -63,11 +63,11 @@ def test_it_passes_on_two_stand_in_cards(tiny_folder, capsys, monkeypatch):
 def test_a_kernel_that_is_wrong_only_in_half_precision_fails(tiny_folder, capsys, monkeypatch):
     """The proof at load computes in float32, and so cannot see it."""
 
-    def faulty(network, runs):
-        mix = attention.plan(network, runs)
-        return lambda *parts: mix(*parts) * (1.02 if network.dtype == torch.float16 else 1)
+    def faulty(*plan):
+        mix = kernels.choose_kernel(*plan)
+        return lambda *parts: mix(*parts) * (1.02 if plan[-1] == torch.float16 else 1)
 
-    monkeypatch.setattr("answerlens.engine.trees.plan", faulty)
+    monkeypatch.setattr("answerlens.engine.attention.choose_kernel", faulty)
     options = ["--device", "cpu", "--dtype", "float16"]
     verdicts, failure, _ = run(capsys, "--model", tiny_folder("llama"), *options)
     assert {key for key, verdict in verdicts.items() if verdict == "FAILED"} == {

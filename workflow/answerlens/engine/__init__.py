@@ -1,4 +1,4 @@
-"""Runs models: one forward pass for states, generation and ablation."""
+"""Runs models through their own forward pass, for states, generation and ablation."""
 
 import os
 

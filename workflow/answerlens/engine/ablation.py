@@ -5,17 +5,19 @@ the clean pass at its position and joins the stream after its block. The branche
 shape at every layer, and those of several texts and layers run together.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from answerlens.engine.attention import Slot, TreeAttention
 from answerlens.engine.batches import BATCH_TOKENS, Budget, pass_budget
-from answerlens.engine.forward import run_blocks
-from answerlens.engine.network import Network
-from answerlens.engine.prefixes import KeysAndValues, Stem, run_tree
-from answerlens.engine.trees import Tokens, Tree, TreeAttention
+from answerlens.engine.forward import run
+from answerlens.engine.network import Network, first_tensor
+from answerlens.engine.prefixes import Cache, Stem, tree_of
+from answerlens.engine.trees import Tokens, Tree
 
 MODULES = ("attention", "mlp")
 LOGIT_ROWS = 256  # bounds the memory that logits take
@@ -28,15 +30,18 @@ def ablation_grids(
     batch_tokens: int = BATCH_TOKENS,
 ) -> Iterator[np.ndarray]:
     """For each text in turn, its targets' clean probability as the next token minus their ablated
-    one: [targets, modules, layers, positions]."""
+    one: [targets, modules, layers, positions]. The network must have modules."""
     cells = [(text, at) for text, tokens in enumerate(texts) for at in range(len(tokens))]
-    costs = np.array([len(MODULES) * (len(texts[text]) - at) for text, at in cells])
+    shared = network.batching == "shared"
+    costs = np.array([len(MODULES) * (len(texts[text]) - at * shared) for text, at in cells])
     most = max(map(len, targets), default=0)
     wanted = np.array([np.resize(tokens, most) for tokens in targets])
 
     budget = pass_budget(network, batch_tokens)
     # Where the texts do not fill a batch, layers do.
-    together = int(np.clip(budget // max(1, int(costs.sum())), 1, len(network.blocks)))
+    together = int(
+        np.clip(budget // max(1, int(costs.sum())), 1, len(network.blocks) * shared or 1)
+    )
 
     def work(batch: slice) -> list[tuple[tuple[int, int], np.ndarray]]:
         text, at = np.array(cells[batch]).T
@@ -63,60 +68,66 @@ def _ablate(
 ) -> np.ndarray:
     """Effects [places, targets, modules, layers] at the places given by `text` and `at`.
     The branches of `together` layers run at once."""
-    clean = Tree.grow([0] * len(texts), [len(tokens) for tokens in texts], known=0)
-    stream = network.empty(len(clean.text), network.points, network.width)
-    cache: KeysAndValues = []
-    run_tree(
-        network, texts, clean, Stem(), read=None, record=stream,
-        keep=lambda _, k, v: cache.append((k, v)),
-    )  # fmt: skip
+    clean, layers = tree_of(network, texts, Stem()), len(network.blocks)
+    stream, without_attention, cache, output = _clean_pass(network, texts, clean)
 
     # Two branches for each place, side by side: attention's, then the MLP's.
-    owner = text.repeat(2)
-    stems = [clean.paths[t, :p] for t, p in zip(owner, at.repeat(2), strict=True)]
-    tree = Tree.grow(stems, clean.lengths[owner].tolist(), known=len(clean.text))
-    attention = TreeAttention(network, tree, tree.ends)
+    owner, start = text.repeat(2), at.repeat(2)
+    stems = [clean.paths[t, :p] for t, p in zip(owner, start, strict=True)]
+    lengths, shared = clean.lengths[owner].tolist(), network.batching == "shared"
+    tree = Tree.grow(stems, lengths, len(clean.text)) if shared else Tree.padded(lengths)
+    tokens = network.tensor(tree.tokens([texts[t] for t in owner]))
     copied = network.tensor(clean.paths[owner[tree.text], tree.position])
     ablated = network.tensor(clean.paths[text, at])
-    roots = network.tensor(tree.paths[np.arange(len(owner)), at.repeat(2)] - tree.known)
-    positions, ends = network.tensor(tree.position), network.tensor(tree.ends)
+    roots = network.tensor(tree.paths[np.arange(len(owner)), start] - tree.known).view(-1, 2).T
 
-    def attend(index: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        copies = len(k) // len(positions)
-        q, k, v = (part.unflatten(0, (copies, -1)) for part in (q, k, v))
-        clean_k, clean_v = (part.expand(copies, -1, -1, -1) for part in cache[index])
-        return attention(index, q, torch.cat([clean_k, k], 1), torch.cat([clean_v, v], 1))
+    def keys(slot: Slot, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        """Each copy of the tree has heads of its own."""
+        old_k, old_v = (old.repeat(1, k.shape[1] // old.shape[1], 1) for old in cache[slot])
+        return torch.cat([old_k, k]), torch.cat([old_v, v])
 
-    def branches(index: int) -> Tensor:
-        """As they leave the block in which they were ablated."""
-        block, before = network.blocks[index], stream[ablated, 2 * index]
-        x = stream[copied, 2 * index + 2]
-        x[roots[0::2]] = before + block.mlp(before)
-        x[roots[1::2]] = stream[ablated, 2 * index + 1]
-        return x
-
-    def advance(x: Tensor, blocks: slice, to_end: bool) -> Tensor:
-        starts = torch.arange(0, len(x), len(positions), device=network.device)
-        read = (starts[:, None] + ends).flatten() if to_end else None
-        return run_blocks(
-            network, x, positions.repeat(len(starts)), attend, read=read, blocks=blocks
-        )
+    def around(first: int, index: int, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
+        if not first <= index < first + together:
+            return x if index < first else block(x)
+        joining = stream[:, 2 * index + 2].index_select(0, copied)
+        joining[roots[0]] = without_attention[index][ablated]
+        joining[roots[1]] = stream[ablated, 2 * index + 1]
+        return joining.view_as(x) if index == first else torch.cat([block(x), joining[None]])
 
     def probabilities(x: Tensor) -> Tensor:
-        return network.logits(network.final_norm(x)).softmax(-1, dtype=torch.float32)
+        return network.logits(x).softmax(-1, dtype=torch.float32)
 
-    last = len(network.blocks) - 1
-    finals = []
-    for first in range(0, last, together):
-        x, stop = branches(first), min(first + together, last)
-        for index in range(first + 1, stop):
-            x = torch.cat([advance(x, slice(index, index + 1), to_end=False), branches(index)])
-        finals.append(advance(x, slice(stop, None), to_end=True))
-    final = torch.cat([*finals, branches(last)[ends]])
-    tokens = wanted.repeat_interleave(2, 0).repeat(last + 1, 1)
-    parts = zip(final.split(LOGIT_ROWS), tokens.split(LOGIT_ROWS), strict=True)
+    attention = TreeAttention(network, tree, tree.ends, keys)
+    passes = (partial(around, first) for first in range(0, layers, together))
+    final = torch.cat([run(network, tree, tokens, attention, around=each) for each in passes])
+    targets = wanted.repeat_interleave(2, 0).repeat(layers, 1)
+    parts = zip(final.split(LOGIT_ROWS), targets.split(LOGIT_ROWS), strict=True)
     after = torch.cat([probabilities(x).gather(1, some) for x, some in parts])
-    untouched = probabilities(stream[network.tensor(clean.ends), -1])
+    untouched = probabilities(output[network.tensor(clean.ends)])
     baseline = untouched[network.tensor(text)[:, None], wanted]
-    grid = after.unflatten(0, (last + 1, -1, 2)).permute(1, 3, 2, 0)
+    grid = after.unflatten(0, (layers, -1, 2)).permute(1, 3, 2, 0)
     return network.require_finite((baseline[:, :, None, None] - grid).cpu()).numpy()
+
+
+def _clean_pass(
+    network: Network, texts: Sequence[Tokens], tree: Tree
+) -> tuple[Tensor, list[Tensor], Cache, Tensor]:
+    """For every node: its stream, what each block makes of it with no attention, its keys and
+    values, and the final norm's output."""
+    stream, without_attention, cache = network.new_record(len(tree.text)), [], Cache()
+
+    def keys(slot: Slot, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        return cache.setdefault(slot, (k, v))
+
+    def zero(_: object, __: object, output: object) -> None:
+        first_tensor(output).zero_()
+
+    def twice(index: int, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
+        module = network.blocks[index].attention
+        assert module
+        with module.register_forward_hook(zero):
+            without_attention.append(block(x.clone()).flatten(0, 1))
+        return block(x)
+
+    tokens, attention = network.tensor(tree.tokens(texts)), TreeAttention(network, tree, None, keys)
+    return stream, without_attention, cache, run(network, tree, tokens, attention, stream, twice)

@@ -1,128 +1,114 @@
-"""Attention in which each query has its own keys. `plan` picks the cheaper of two ways."""
+"""Attention in which each node of a tree sees its ancestors, as far as the model's mask allows.
 
-import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+Neighbouring nodes have nearly the same ancestors, so they go in runs, each with only the keys that
+it can see. One mask over the whole tree would cost the square of its size.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import batched, groupby
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, pad, scaled_dot_product_attention
 
-from answerlens.engine.network import Block, Network, capped
-from answerlens.engine.products import product, suits
+from answerlens.engine.kernels import Mix, Runs, Scoring, choose_kernel
+from answerlens.engine.network import Network
+from answerlens.engine.trees import Tree
 
-# From queries, keys and values, each [copies, tokens, heads, head size], to the queries' results.
-Mix = Callable[[Block, Tensor, Tensor, Tensor], Tensor]
+Slot = tuple[int, int]  # a block's index, and which of its calls of attention
+# From a slot and the new nodes' keys and values, each [nodes, heads, size], to those of all nodes.
+Keys = Callable[[Slot, Tensor, Tensor], tuple[Tensor, Tensor]]
 
-LARGE = 2**16  # scores of one head, from which `product` beats the fused kernel on a CPU
-PAIR_COST = 3  # of one score on a CPU when made alone, in scores of a matrix product
-
-
-class Run(NamedTuple):
-    """Consecutive queries, with the keys that any of them sees."""
-
-    keys: np.ndarray  # ascending
-    allowed: np.ndarray  # [queries, keys]
+GPU_RUN, GPU_KEYS = 128, 2**16  # queries in a run, and keys that one call may gather
 
 
-def plan(network: Network, runs: Sequence[Run]) -> Mix:
-    if network.device.type != "cpu":
-        return _run_by_run(network, runs)
-    if network.dtype != torch.float32:  # a CPU's fastest ways are in float32
-        mix = plan(replace(network, dtype=torch.float32), runs)
-        return lambda block, q, k, v: mix(block, q.float(), k.float(), v.float()).to(q.dtype)
-    needed = sum(np.count_nonzero(run.allowed) for run in runs)
-    wasteful = sum(run.allowed.size for run in runs) > PAIR_COST * needed
-    return _pair_by_pair(network, runs) if wasteful else _run_by_run(network, runs)
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """What transformers would make a mask from. Here it is asked about positions in a text."""
+
+    sees: Callable[[int, int, Tensor, Tensor], Tensor]  # of a row, a head, queries and keys
+    reach: int | None  # no token sees one that is this far behind
+
+    @staticmethod
+    @cache
+    def sliding(window: int | None) -> Mask:
+        return Mask(lambda _, __, q, k: (k <= q) & (q - k < (window or torch.inf)), window)
 
 
-def _scale(block: Block, q: Tensor) -> float:
-    return block.scale or q.shape[-1] ** -0.5
+class TreeAttention:
+    """In the last block, only the nodes `read` (default: all) get a result."""
 
+    def __init__(
+        self, network: Network, tree: Tree, read: np.ndarray | None, keys: Keys | None = None
+    ) -> None:
+        self.network, self.tree, self.keys = network, tree, keys
+        self.read = None if read is None else network.tensor(read)
+        self.every = np.arange(len(tree.text))
+        self.last_nodes = self.every if read is None or len(read) >= len(self.every) else read
+        self.slot: Slot = (0, 0)
+        self.masks: dict[Slot, Mask] = {}  # those of its first pass, so that plans serve again
+        self.runs: dict[tuple[Mask, bool], list[Runs]] = {}
+        self.mixes: dict[tuple[Mask, bool, int, int], Mix] = {}
 
-def _run_by_run(network: Network, runs: Sequence[Run]) -> Mix:
-    """Each run scores all of its keys, and masks those that a query does not see."""
-    group = network.heads // network.key_heads
+    def enter(self, block: int) -> None:
+        self.slot = (block, 0)
 
-    def tail_mask(allowed: np.ndarray) -> Tensor:
-        """Without the first keys that all see, or a long text's masks would grow as its square."""
-        hidden = network.tensor(~allowed[:, allowed.all(0).argmin() :])
-        mask = torch.zeros_like(hidden, dtype=network.dtype).masked_fill_(hidden, -torch.inf)
-        return mask.repeat_interleave(group, 0)
+    def only_needed(self) -> Tensor | None:
+        """The nodes whose results the running block must give; None: all."""
+        last = self.slot[0] == len(self.network.blocks) - 1
+        return self.read if last and self.last_nodes is not self.every else None
 
-    def picker(keys: np.ndarray) -> Callable[[Tensor], Tensor]:
-        if keys[-1] - keys[0] < len(keys):  # they have no gap, so they need no copy
-            return lambda every: every.narrow(2, int(keys[0]), len(keys))
-        return partial(torch.index_select, dim=2, index=network.tensor(keys))
+    def __call__(self, q: Tensor, k: Tensor, v: Tensor, mask: Any, options: dict) -> Tensor:
+        """From [copies of the tree, heads, nodes, size] to [copies, nodes, heads, size]."""
+        tensors = {name for name, value in options.items() if isinstance(value, Tensor)}
+        if not isinstance(mask, Mask) or tensors - {"s_aux", "position_ids", "cache_position"}:
+            raise NotImplementedError("the model shapes its attention in a way of its own")
+        (copies, _, nodes, size), card, home = q.shape, q.device, self.network.device
+        slot, self.slot = self.slot, (self.slot[0], self.slot[1] + 1)
+        q, k, v = (part.permute(2, 0, 1, 3).flatten(1, 2).to(home) for part in (q, k, v))
+        k, v = self.keys(slot, k, v) if self.keys else (k, v)
+        needed = self.only_needed()
+        plan = (self.masks.setdefault(slot, mask), needed is not None)
+        if plan not in self.runs:
+            self.runs[plan] = list(self._plan(*plan))
+        if (shape := (*plan, q.shape[1], k.shape[1])) not in self.mixes:
+            self.mixes[shape] = choose_kernel(self.runs[plan], *shape[2:], q.dtype)
+        if (sinks := options.get("s_aux")) is not None:
+            sinks = sinks.to(home).repeat(copies)
+        scoring = Scoring(options.get("scaling") or size**-0.5, options.get("softcap"), sinks)
+        mixed = self.mixes[shape](scoring, q if needed is None else q[needed], k, v)
+        if needed is not None:
+            mixed = mixed.new_zeros(nodes, *mixed.shape[1:]).index_copy_(0, needed, mixed)
+        return mixed.unflatten(1, (copies, -1)).transpose(0, 1).contiguous().to(card)
 
-    placed = [(picker(keys), tail_mask(allowed)) for keys, allowed in runs]
-    sizes = [len(run.allowed) for run in runs]
+    def _plan(self, mask: Mask, few: bool) -> Iterator[Runs]:
+        tree, tensor, on_cpu = self.tree, self.network.tensor, self.network.device.type == "cpu"
+        nodes = self.last_nodes if few else self.every
+        # A CPU pays for each masked pair, and a GPU for each call and each key that it gathers.
+        longest = tree.paths.shape[1]
+        size = (64 if longest < 256 else 256) if on_cpu else max(GPU_RUN, longest // 4)
+        depth = np.zeros(tree.known + len(tree.text) + 1, int)  # the last is for padding
+        depth[tree.paths] = np.arange(longest)
+        depth[-1], paths = 0, tensor(tree.paths)
 
-    def grouped(heads: Tensor) -> Tensor:
-        """Heads that share keys become more rows of one head, which every fused kernel takes."""
-        return heads.unflatten(2, (network.key_heads, -1)).transpose(1, 2)
+        def with_keys(run: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            at = tree.position[run]
+            first = max(0, at.min() - mask.reach + 1) if mask.reach else 0
+            keys = np.unique(tree.paths[np.unique(tree.text[run]), first : at.max() + 1])
+            return run, keys[(keys >= 0) & (keys <= tree.known + run.max())]
 
-    def mix(block: Block, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        result, k, v = network.empty(*q.shape), k.transpose(1, 2), v.transpose(1, 2)
-        parts = zip(grouped(q).split(sizes, 2), grouped(result).split(sizes, 2), strict=True)
-        for (queries, target), (pick, tail) in zip(parts, placed, strict=True):
-            mixed = _masked(block, tail, queries.flatten(2, 3), pick(k), pick(v))
-            target.copy_(mixed.unflatten(2, target.shape[2:4]))
-        return result
-
-    return mix
-
-
-def _masked(block: Block, tail: Tensor, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    """All are [copies, key heads, rows, head size]. `tail` masks the last keys."""
-    scale, unmasked = _scale(block, q), k.shape[2] - tail.shape[1]
-
-    def masked(scores: Tensor) -> Tensor:
-        scores = capped(scores, block.cap)
-        scores[..., unmasked:] += tail
-        return scores
-
-    def one_head(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        scores = masked(product(q, k.contiguous()))
-        return product(torch.softmax(scores, -1, out=scores), v.contiguous().T)
-
-    if len(q) == 1 and len(tail) * k.shape[2] >= LARGE and suits(q):
-        return torch.stack(list(map(one_head, q[0] * scale, k[0], v[0], strict=False)))[None]
-    if block.cap:
-        return masked(q @ k.mT * scale).softmax(-1, dtype=torch.float32).to(v.dtype) @ v
-    return scaled_dot_product_attention(q, k, v, pad(tail, (unmasked, 0)), scale=scale)
-
-
-def _pair_by_pair(network: Network, runs: Sequence[Run]) -> Mix:
-    """Only the scores that count, with no copy of keys or values: for short texts and generation.
-    Scores are a sparse matrix, with a row for each query's head and a column for each key's."""
-    key_head = np.arange(network.heads) // (network.heads // network.key_heads)
-    counts = np.concatenate([run.allowed.sum(1) for run in runs])
-    seen = np.concatenate([run.keys[run.allowed.nonzero()[1]] for run in runs])
-    lengths = counts.repeat(network.heads)
-    starts, row = np.append(0, lengths.cumsum()), np.arange(len(lengths)).repeat(lengths)
-    query, head = np.divmod(row, network.heads)
-    pair = (counts.cumsum() - counts)[query] + np.arange(len(row)) - starts[row]
-    columns = torch.from_numpy(seen[pair] * network.key_heads + key_head[head])
-    offsets, rows, keys = torch.from_numpy(starts), torch.from_numpy(row), seen.max() + 1
-    with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
-        shape = (len(lengths), keys * network.key_heads)
-        pattern = torch.sparse_csr_tensor(offsets, columns, torch.zeros(len(row)), shape)
-
-    def one_copy(block: Block, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        q, k, v = (part.flatten(0, 1) for part in (q, k[:keys], v[:keys]))
-        scores = torch.sparse.sampled_addmm(pattern, q, k.T, alpha=_scale(block, q)).values()
-        scores = capped(scores, block.cap)
-        peaks = scores.new_full([len(lengths)], -torch.inf).scatter_reduce_(0, rows, scores, "amax")
-        weights = scores.sub_(peaks.index_select(0, rows)).exp_()
-        mixed = embedding_bag(columns, v, offsets[:-1], mode="sum", per_sample_weights=weights)
-        return mixed.div_(peaks.zero_().scatter_add_(0, rows, weights)[:, None])
-
-    def mix(block: Block, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        mixed = list(map(partial(one_copy, block), q, k, v, strict=False))
-        return (torch.cat(mixed) if len(mixed) > 1 else mixed[0]).view(q.shape)
-
-    return mix
+        runs = [with_keys(nodes[start : start + size]) for start in range(0, len(nodes), size)]
+        most = max(len(keys) for _, keys in runs)
+        for _, alike in groupby(runs, lambda run: len(run[0])):
+            for some in batched(alike, 1 if on_cpu else max(1, GPU_KEYS // most), strict=False):
+                width = max(len(keys) for _, keys in some)
+                keys = np.full((len(some), width if on_cpu else -(-width // 16) * 16), -1)
+                for row, (_, own) in zip(keys, some, strict=True):
+                    row[: len(own)] = own
+                queries = np.array([run for run, _ in some])[..., None]
+                key, at = tensor(keys[:, None]), tensor(depth[keys][:, None])
+                ancestor = paths[tensor(tree.text[queries]), at] == key
+                yield Runs(keys, ancestor & mask.sees(0, 0, tensor(tree.position[queries]), at))

@@ -6,17 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from transformers import GenerationConfig
 
+from answerlens.engine.attention import Slot, TreeAttention
 from answerlens.engine.batches import BATCH_TOKENS, Budget
-from answerlens.engine.forward import run_blocks
+from answerlens.engine.forward import Pass, run, running
 from answerlens.engine.greedy import Choose, greedy
 from answerlens.engine.network import Network
-from answerlens.engine.prefixes import Stem, plant, run_tree, sort_texts, to_states
-from answerlens.engine.trees import Tokens, Tree, TreeAttention
+from answerlens.engine.prefixes import Cache, Stem, in_batches, run_to_ends, to_states, tree_of
+from answerlens.engine.trees import Tokens
 from answerlens.io.states import States
 
 # To see which texts have ended, the host must wait for the GPU, which then waits for the host.
 GPU_STEPS_BETWEEN_READS = 16
+
+NewRecord = Callable[[int], Tensor | None]  # room for the states of a step's texts, if any are kept
 
 
 @dataclass(frozen=True)
@@ -42,27 +46,28 @@ def generate(
 
     `keep` is given a prompt's index and its new tokens, and names the steps whose states to return.
     """
-    order, new = sort_texts(prompts)
-    stem, chooser = Stem(), choose or greedy(network, len(prompts) * steps)
+    chooser, stem = choose or greedy(network, len(prompts) * steps), Stem()
 
-    def work(batch: slice) -> Generated:
+    def work(rows: np.ndarray) -> Generated:
         nonlocal stem
-        rows = order[batch]
-        texts = [prompts[row] for row in rows]
-        tree = plant(texts, stem)
-        cache = _Cache(network, tree, steps)
         records: list[Tensor] = []  # for each step, the states of the texts that reached it
 
         def record(count: int) -> Tensor | None:
             if keep:
-                records.append(network.empty(count, network.points, network.width))
+                records.append(network.new_record(count))
             return records[-1] if keep else None
 
-        x, grown = run_tree(
-            network, texts, tree, stem, read=tree.ends, record=record(len(rows)), keep=cache.fill
-        )
-        tokens, ran = _decode(x, rows, cache, steps, ends, chooser, record)
-        states = None
+        def pick(output: Tensor, texts: np.ndarray, step: int) -> Tensor:
+            return chooser(output, rows[texts], step)
+
+        given, grown = (network, [prompts[row] for row in rows], steps, ends, pick, record), stem
+        if network.batching == "shared":
+            made, grown = _grow_tree(*given, stem)
+        else:
+            made = _with_own_cache(*given)
+        ran, is_end = (made >= 0).sum(0), np.isin(made, ends)
+        made[is_end.cumsum(0) > is_end] = -1  # a text may have run past its end
+        tokens, states = [text[text >= 0].tolist() for text in made.T], None
         if keep:
             kept = [keep(int(row), new) for row, new in zip(rows, tokens, strict=True)]
             states = _kept_states(network, records, rows, ran, kept)
@@ -70,70 +75,91 @@ def generate(
         return Generated(rows, tokens, states)
 
     # A step's states take about as much room as its keys and values.
-    return Budget(batch_tokens).batches(new + steps * (2 if keep else 1), work)
+    return in_batches(network, prompts, steps * (2 if keep else 1), Budget(batch_tokens), work)
 
 
-class _Cache:
-    """The keys and values of a growing tree, allocated once. A step adds a node to each text that
-    is still running."""
-
-    def __init__(self, network: Network, tree: Tree, steps: int) -> None:
-        self.network, self.tree = network, tree
-        nodes = tree.known + len(tree.text) + (steps - 1) * len(tree.paths)
-        shape = (nodes, network.key_heads, network.head_size)
-        self.data = [(network.empty(*shape), network.empty(*shape)) for _ in network.blocks]
-
-    def fill(self, index: int, k: Tensor, v: Tensor) -> None:
-        keys, values = self.data[index]
-        keys[: len(k)], values[: len(v)] = k, v
-
-    def step(self, texts: np.ndarray, tokens: Tensor, record: Tensor | None) -> Tensor:
-        """Adds `tokens` to some of the last step's texts, and returns their last point."""
-        network = self.network
-        tree = self.tree = self.tree.extended(texts)
-        attention = TreeAttention(network, tree, None)
-
-        def attend(index: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-            keys, values = (part[: tree.known + len(k)] for part in self.data[index])
-            keys[tree.known :], values[tree.known :] = k, v
-            return attention(index, q[None], keys[None], values[None])
-
-        positions = network.tensor(tree.position)
-        x = network.embed(tokens, positions)
-        return run_blocks(network, x, positions, attend, record=record)
-
-
-def _decode(
-    x: Tensor,
-    rows: np.ndarray,
-    cache: _Cache,
+def _grow_tree(
+    network: Network,
+    texts: Sequence[Tokens],
     steps: int,
     ends: Sequence[int],
     choose: Choose,
-    record: Callable[[int], Tensor | None],
-) -> tuple[list[list[int]], np.ndarray]:
-    """Each text's tokens, and how many steps it ran, which on a GPU may go past its end."""
-    network = cache.network
+    record: NewRecord,
+    stem: Stem,
+) -> tuple[np.ndarray, Stem]:
+    """Tokens [steps, texts], -1 where a text no longer ran, and the next stem. A step adds a node
+    to each text that is still running."""
+    tree, cache = tree_of(network, texts, stem), Cache()
+    room = tree.known + len(tree.text) + (steps - 1) * len(texts)
+
+    def allocate(slot: Slot, k: Tensor, v: Tensor) -> None:
+        keys, values = cache[slot] = (
+            k.new_empty(room, *k.shape[1:]),
+            v.new_empty(room, *v.shape[1:]),
+        )
+        keys[: len(k)], values[: len(v)] = k, v
+
+    def append(slot: Slot, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        keys, values = (part[: tree.known + len(k)] for part in cache[slot])
+        keys[tree.known :], values[tree.known :] = k, v
+        return keys, values
+
+    output, stem = run_to_ends(network, texts, tree, stem, record(len(texts)), allocate)
     stride = 1 if network.device.type == "cpu" else GPU_STEPS_BETWEEN_READS
-    tokens, running = np.full((steps, len(x)), -1), np.arange(len(x))
+    tokens, alive = np.full((steps, len(texts)), -1), np.arange(len(texts))
     unread: list[tuple[Tensor, Tensor]] = []
     for step in range(steps):
-        output = network.final_norm(x)
-        chosen, going = choose(output, rows[running], step), np.arange(len(running))
+        chosen, going = choose(output, alive, step), np.arange(len(alive))
         unread.append((chosen, output.abs().amax()))
         if len(unread) == stride or step == steps - 1:
-            choices, peaks = map(torch.stack, zip(*unread, strict=True))
-            network.require_finite(peaks)
-            read, unread = choices.cpu().numpy(), []
-            tokens[step + 1 - len(read) : step + 1, running] = read
+            read, unread = _read(network, unread), []
+            tokens[step + 1 - len(read) : step + 1, alive] = read
             going = np.flatnonzero(~np.isin(read, ends).any(0))
             if step == steps - 1 or not len(going):
                 break
-            running, chosen = running[going], chosen[network.tensor(going)]
-        x = cache.step(going, chosen, record(len(going)))
-    ran, is_end = (tokens >= 0).sum(0), np.isin(tokens, ends)
-    tokens[is_end.cumsum(0) > is_end] = -1  # those after the first end
-    return [text[text >= 0].tolist() for text in tokens.T], ran
+            alive, chosen = alive[going], chosen[network.tensor(going)]
+        tree = tree.extended(going)
+        attention = TreeAttention(network, tree, None, append)
+        output = run(network, tree, chosen, attention, record(len(going)))
+    return tokens, stem
+
+
+def _with_own_cache(
+    network: Network,
+    texts: Sequence[Tokens],
+    steps: int,
+    ends: Sequence[int],
+    choose: Choose,
+    record: NewRecord,
+) -> np.ndarray:
+    """Tokens [steps, texts], by transformers' `generate`, which knows each family's cache."""
+    longest = max(map(len, texts))
+    made: list[tuple[Tensor, Tensor]] = []
+    padded = network.tensor([[*[-1] * (longest - len(text)), *text] for text in texts])
+
+    def last_tokens(x: Tensor) -> Tensor:
+        return x[:, -1].flatten(1).to(network.device)
+
+    def dictate(output: Tensor) -> Tensor:
+        """Logits from which `generate` can take only our choice."""
+        made.append((choose(output, np.arange(len(texts)), len(made)), output.abs().amax()))
+        current.record = record(len(texts)) if len(made) < steps else None
+        logits = output.new_zeros(len(texts), len(network.unembed.weight))
+        return logits.scatter_(1, made[-1][0][:, None], 1)[:, None]
+
+    current = Pass(network, last_tokens, dictate)
+    current.record, stop = record(len(texts)), {"eos_token_id": list(ends)} if ends else {}
+    network.model.generation_config = GenerationConfig(max_new_tokens=steps, pad_token_id=0, **stop)
+    with running(current):
+        network.model.generate(padded.clamp_min(0), attention_mask=(padded >= 0).long())
+    return _read(network, made)
+
+
+def _read(network: Network, steps: list[tuple[Tensor, Tensor]]) -> np.ndarray:
+    """Brings some steps' tokens to the host, unless their outputs' largest values overflowed."""
+    tokens, peaks = map(torch.stack, zip(*steps, strict=True))
+    network.require_finite(peaks)
+    return tokens.cpu().numpy()
 
 
 def _kept_states(
@@ -146,9 +172,9 @@ def _kept_states(
     """Step by step, and in each step text by text."""
     pairs = sorted((step, text) for text, steps in enumerate(kept) for step in steps)
     step, text = np.array(pairs, dtype=int).reshape(-1, 2).T
-    residual = network.empty(len(text), network.points, network.width)
+    residual = network.new_record(len(text))
     parts = residual.split(np.bincount(step, minlength=len(records)).tolist())
     for at, (record, part) in enumerate(zip(records, parts, strict=True)):
         slots = (ran > at).cumsum() - 1
         torch.index_select(record, 0, network.tensor(slots[text[step == at]]), out=part)
-    return to_states(network, residual, rows[text], step)
+    return to_states(network, residual, rows[text], step, None)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from answerlens.engine.devices import has_fast_bfloat16
 from answerlens.engine.network import Network
@@ -18,12 +18,14 @@ MOST_TIES = 16
 
 
 def greedy(network: Network, tokens_to_choose: int) -> Choose:
-    if network.dtype != torch.float32:
-        return partial(_among_ties, network)
-    on_cpu = network.device.type == "cpu"
-    if on_cpu and tokens_to_choose >= 200 and has_fast_bfloat16(network.device):
-        return screened(network.unembed.weight)
-    return lambda output, *_: network.unembed(output).argmax(-1)
+    unembed, device = network.unembed, network.device
+    if type(unembed) is nn.Linear:  # or its weights may not be all that it applies
+        if network.dtype != torch.float32:
+            return partial(_among_ties, network)
+        worth_it = device.type == "cpu" and tokens_to_choose >= 200 and has_fast_bfloat16(device)
+        if worth_it and unembed.bias is None:
+            return screened(unembed.weight)
+    return lambda output, *_: unembed(output).argmax(-1)
 
 
 def _among_ties(network: Network, output: Tensor, *_: object) -> Tensor:
@@ -31,6 +33,8 @@ def _among_ties(network: Network, output: Tensor, *_: object) -> Tensor:
     lenses compare them."""
     best = network.unembed(output).topk(MOST_TIES).indices
     logits = network.unembed.weight[best].float() @ output.float()[..., None]
+    if network.unembed.bias is not None:
+        logits += network.unembed.bias[best][..., None]
     return best.gather(1, logits.argmax(1))[:, 0]
 
 

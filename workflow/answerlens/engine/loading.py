@@ -21,13 +21,12 @@ from transformers.models.auto.modeling_auto import (
 
 from answerlens.engine import proof, quantized
 from answerlens.engine.adapting import apply_adapter, fit_vocabulary, read_adapter
-from answerlens.engine.architectures import FAMILIES, describe, own_attention
 from answerlens.engine.batches import explaining_memory
 from answerlens.engine.bitsandbytes_layers import round_inputs
 from answerlens.engine.devices import choose_device
 from answerlens.engine.kinds import require_causal_model
 from answerlens.engine.network import Network
-from answerlens.engine.placement import across_cards, cards_of, place
+from answerlens.engine.placement import cards_of, place
 from answerlens.engine.tokenizing import load_vocabulary
 from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint
@@ -66,7 +65,8 @@ def load_model(
     try:
         model = load_weights(checkpoint, dtype, cards_of(device, gpus), random_seed, quantize)
         vocabulary = load_vocabulary(folder, add_bos, chat, adapter)
-        network = _proven(model, vocabulary.encode([proof.TEXT])[0])
+        with explaining_memory("in its first pass"):
+            network = proof.proven_network(model, vocabulary.encode([proof.TEXT])[0])
     except (InputError, OSError, SafetensorError) as error:
         raise InputError(f"Model {checkpoint.source}: {error}") from None
     if not exact_inputs:
@@ -78,27 +78,13 @@ def load_model(
         "weights": "trained" if random_seed is None else "random",
         "precision": network.precision,
         "quantization": library if random_seed is None else "none",
+        "modules": "separate" if network.has_modules else "none",
         "device": device,
         **{name: version(name) for name in ("torch", "transformers", "tokenizers")},
     }
     if base := checkpoint.base:
         provenance |= {"base": base.source, "base_revision": base.revision, "peft": version("peft")}
     return Model(network, vocabulary, provenance)
-
-
-def _proven(model: Any, tokens: list[int]) -> Network:
-    try:
-        with explaining_memory("in its first pass"):
-            network = across_cards(describe(model))
-            proof.speed_up_and_prove(model, network, tokens[: network.context])
-    except (AttributeError, TypeError, ValueError, RuntimeError) as error:
-        if (family := model.config.model_type) in FAMILIES:
-            raise
-        raise InputError(
-            f"It is refused: the type '{family}' is not built like Llama ({error}). "
-            f"The known types are {', '.join(FAMILIES)}."
-        ) from None
-    return network
 
 
 def saved_precision(checkpoint: Checkpoint) -> str:
@@ -124,7 +110,7 @@ def load_weights(
     options: dict[str, Any] = {
         DTYPE_ARGUMENT: getattr(torch, dtype),
         # Or the checkpoint may name a kernel to download.
-        "attn_implementation": own_attention(family),
+        "attn_implementation": "eager",
         "trust_remote_code": False,
     }
     auto_class = _auto_class(family, changes)

@@ -1,52 +1,52 @@
-"""A model as the engine sees it. The parts are the loaded model's own modules, so quantized layers
-work as they are."""
+"""A transformers model as the engine sees it. `discovery.py` finds these parts."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
 from answerlens.errors import InputError
 
-Layer = Callable[[Tensor], Tensor]  # from [tokens, features] to [tokens, features]
-Rotary = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]  # from states, positions to cos, sin
+# How texts go through the model: as one tree, padded to one length, or only with those as long.
+Batching = Literal["shared", "padded", "by length"]
 
 
 @dataclass(frozen=True)
 class Block:
-    project: Callable[[Tensor], tuple[Tensor, ...]]  # from the stream to queries, keys and values
-    attention_out: Layer  # from the mixed values to what attention adds to the stream
-    mlp: Layer  # from the stream to what the MLP adds
-    last_modules: tuple[nn.Module, nn.Module]  # whose outputs the model itself adds
-    rotary: Rotary | None = None
-    scale: float | None = None  # of attention scores, when not 1 / sqrt(head size)
-    cap: float | None = None  # of attention scores, through tanh
-    window: int | None = None  # a token sees itself and this many less one before it
-    parallel: bool = False  # the MLP reads the block's input, not the attention's result
+    module: nn.Module
+    extras: int | None  # how many values it returns after the stream; None: a bare tensor
+    attention: nn.Module | None = None  # with `mlp`, the parts whose outputs it adds to the stream
+    mlp: nn.Module | None = None
+    scale: float = 1.0  # of attention's output, as it is added
 
 
 @dataclass(frozen=True)
 class Network:
-    embed: Callable[[Tensor, Tensor], Tensor]  # from tokens and positions
+    model: Any
     blocks: list[Block]
-    final_norm: Any
     unembed: Any
+    logit_scale: float
     logit_cap: float | None
-    head_size: int
-    heads: int
-    key_heads: int
+    width: int  # of the stream, or of all side by side where a model keeps several
     context: int
     dtype: torch.dtype  # of the states
+    batching: Batching = "shared"
 
     @property
-    def width(self) -> int:
-        return self.unembed.weight.shape[1]
+    def has_modules(self) -> bool:
+        """Whether attention and the MLP can be told apart. If not, the point inside a block
+        repeats its input."""
+        return self.blocks[0].attention is not None
 
     @property
     def points(self) -> int:
         return 2 * len(self.blocks) + 1
+
+    @property
+    def layout(self) -> tuple[int, int, int]:
+        """Of its states: the points, their width, and that of the final norm's output."""
+        return self.points, self.width, self.unembed.weight.shape[1]
 
     @property
     def device(self) -> torch.device:
@@ -58,14 +58,17 @@ class Network:
 
     def logits(self, output: Tensor) -> Tensor:
         """From states that have been through the final norm."""
-        return capped(self.unembed(output), self.logit_cap)
+        logits = self.unembed(output)
+        scaled = logits if self.logit_scale == 1 else logits.mul_(self.logit_scale)
+        return capped(scaled, self.logit_cap)
 
     def tensor(self, array: Any) -> Tensor:
         # A blocking copy would wait for all that the card has yet to compute.
         return torch.as_tensor(array).to(self.device, non_blocking=self.device.type == "cuda")
 
-    def empty(self, *shape: int) -> Tensor:
-        return torch.empty(shape, dtype=self.dtype, device=self.device)
+    def new_record(self, tokens: int) -> Tensor:
+        """Room for some tokens' residual stream: [tokens, 2L+1, d]."""
+        return torch.empty(tokens, self.points, self.width, dtype=self.dtype, device=self.device)
 
     def require_finite(self, values: Tensor) -> Tensor:
         """`values`, unless they show an overflow. All that leaves the engine passes through here.
@@ -79,3 +82,8 @@ class Network:
 
 def capped(scores: Tensor, cap: float | None) -> Tensor:
     return (scores / cap).tanh_().mul_(cap) if cap else scores
+
+
+def first_tensor(result: Any) -> Any:
+    """A module's main output, which some return with others."""
+    return result[0] if isinstance(result, tuple | list) and result else result

@@ -4,8 +4,8 @@ The first card is home: it holds the embeddings, the stream, attention and every
 hold only blocks' weights, and their inputs visit them. So the rest of the engine sees one device.
 """
 
+import re
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -14,7 +14,6 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
-from answerlens.engine.network import Block, Network
 from answerlens.errors import InputError
 
 HOME_COPIES = 3  # of the weights outside the blocks: themselves, and the head's in float32
@@ -35,7 +34,7 @@ def place(model: Any, cards: list[str]) -> None:
     if len(cards) == 1:
         nn.Module.to(model, home)  # transformers' own `to` refuses some quantized models
         return
-    blocks = max((m for m in model.modules() if isinstance(m, nn.ModuleList)), key=_bytes)
+    blocks = largest_list(model)
     sizes = np.array(list(map(_bytes, blocks)))
     ends = HOME_COPIES * (_bytes(model) - sizes.sum()) + sizes.cumsum()
     shares = ((ends - sizes / 2) / ends[-1] * len(cards)).astype(int)
@@ -48,18 +47,10 @@ def place(model: Any, cards: list[str]) -> None:
             module._apply(lambda tensor: tensor.to(home), recurse=False)
 
 
-def across_cards(network: Network) -> Network:
-    """The network, in which each part of a block that is on another card runs there."""
-
-    def reached(block: Block) -> Block:
-        card = _tensors(block.last_modules[0])[0].device
-        if card == network.device:
-            return block
-        parts = (block.project, block.attention_out, block.mlp)
-        project, attention_out, mlp = (_visiting(part, card, network.device) for part in parts)
-        return replace(block, project=project, attention_out=attention_out, mlp=mlp)
-
-    return replace(network, blocks=list(map(reached, network.blocks)))
+def largest_list(model: nn.Module) -> nn.ModuleList:
+    """The list that holds a model's blocks."""
+    for_text = (m for name, m in model.named_modules() if not re.search("vis|image|audio", name))
+    return max((module for module in for_text if isinstance(module, nn.ModuleList)), key=_bytes)
 
 
 def _visiting(function: Callable, card: torch.device, home: torch.device) -> Callable:
@@ -70,10 +61,6 @@ def _visiting(function: Callable, card: torch.device, home: torch.device) -> Cal
     return visit
 
 
-def _tensors(module: nn.Module) -> list[Tensor]:
-    """With its buffers, which are all that a quantized layer has."""
-    return list(chain(module.parameters(), module.buffers()))
-
-
 def _bytes(module: nn.Module) -> int:
-    return sum(tensor.nbytes for tensor in _tensors(module))
+    """With its buffers, which are all that a quantized layer has."""
+    return sum(tensor.nbytes for tensor in chain(module.parameters(), module.buffers()))

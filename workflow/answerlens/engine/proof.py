@@ -1,78 +1,148 @@
-"""Proof that the engine sees in a model what it claims to.
+"""Proof that the engine sees in a model what it claims to, by the fastest way that does.
 
 In half precision, rounding moves some models' states further than a missed norm or scale does. So
 the proof computes in float32 whatever the model's precision, and has one limit.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.attention import sdpa_kernel
 
-from answerlens.engine.forward import KERNELS
-from answerlens.engine.network import Network
-from answerlens.engine.prefixes import every_token_states
-from answerlens.engine.products import speed_up
+from answerlens.engine.attention import TreeAttention
+from answerlens.engine.batches import is_out_of_memory
+from answerlens.engine.discovery import TOLERANCE, OwnPass, discover
+from answerlens.engine.forward import KERNELS, TREE_ATTENTION, add_hooks, run
+from answerlens.engine.generation import generate
+from answerlens.engine.network import Batching, Network
+from answerlens.engine.placement import largest_list
+from answerlens.engine.prefixes import Stem, every_token_states, tree_of
+from answerlens.engine.shortcuts import pack_weights, shorten_passes
 from answerlens.engine.trees import Tokens
 from answerlens.errors import InputError
 from answerlens.io.progress import log
 
 TEXT = "The capital city of France is Paris, and that of Peru is"
-
-TOLERANCE = 2e-3  # well above float32's rounding, and well below a missed module, norm or scale
-
-
-class OwnPass(NamedTuple):
-    tokens: Tokens
-    sums: Tensor  # [tokens, 2L+1, d]: the running sum of the embedding and the modules' outputs
-    logits: Tensor
+HALVES = (torch.float16, torch.bfloat16)
+WAYS: list[tuple[Batching, str]] = [
+    ("shared", TREE_ATTENTION),
+    ("padded", "sdpa"),
+    ("padded", "eager"),
+    ("by length", "sdpa"),
+    ("by length", "eager"),
+]
 
 
 @torch.no_grad()
-def speed_up_and_prove(model: Any, network: Network, tokens: Tokens) -> None:
-    """Refuses a model that `network` describes wrongly, or that overflows on `tokens`."""
-    if network.dtype == torch.float32:
-        own = _observe(model, network, tokens)
-        speed_up(model)
-        _compare(network, own)
-        return
-    with computing_in_float32(model):
-        own = _observe(model, network, tokens)
-        _compare(replace(network, dtype=torch.float32), own)
-    speed_up(model)
-    rounding = relative_error(every_token_states(network, [tokens]), own.sums)
-    log.info("On a test text, %s moves a state by up to %.1f%%.", network.precision, 100 * rounding)
+@sdpa_kernel(KERNELS)
+def proven_network(model: Any, tokens: Tokens) -> Network:
+    """`model` must have eager attention, and from here on runs only through the engine."""
+    middle, dtype = len(tokens) // 2, model.dtype
+    texts = [[*tokens], [*tokens[:middle], *tokens[: middle - 1 : -1]]]  # the same first half
+    try:
+        with computing_in_float32(model):
+            network, own = discover(model, torch.tensor(texts, device=model.device), torch.float32)
+            if not relative_error(*own.residual[:, :middle]) <= TOLERANCE:
+                raise InputError("a token's state depends on the tokens after it")
+            shorten_passes(model)
+            add_hooks(network)
+            network = replace(_fastest_way(network, texts, own), dtype=dtype)
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise
+        raise InputError(f"It is refused: {_reason(error)}.") from error
+    pack_weights(own.called)
+    rounding = relative_error(every_token_states(network, texts[:1]), own.residual[0])
+    if dtype != torch.float32:
+        log.info(
+            "On a test text, %s moves a state by up to %.1f%%.", network.precision, 100 * rounding
+        )
+    if network.batching != "shared":
+        log.info("This model cannot share prefixes, so each text is computed in full.")
+    if not network.has_modules:
+        log.info("Its blocks have no separate attention and MLP outputs: results are by layer.")
+    return network
 
 
-@contextmanager
-def computing_in_float32(model: nn.Module) -> Iterator[None]:
-    """Each layer's weights are widened only while it runs, so there is never a copy of them all.
-    Buffers count as weights, as they hold a quantized layer's scales."""
-    every = chain(model.parameters(), model.buffers())
-    stored = {weight: weight.data for weight in every if weight.is_floating_point()}
+def _reason(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    return f"its forward pass fails ({type(error).__name__}: {' '.join(str(error).split())[:200]})"
 
-    def own_weights(layer: nn.Module) -> list[Tensor]:
-        own = chain(layer.parameters(recurse=False), layer.buffers(recurse=False))
-        return [weight for weight in own if weight in stored]
 
-    def widen(layer: nn.Module, *_: object) -> None:
-        for weight in own_weights(layer):
-            weight.data = stored[weight].float()
+def _fastest_way(network: Network, texts: list[list[int]], own: OwnPass) -> Network:
+    model = network.model
+    # Llama 4 scales a query by its place in the batch, but only beyond any text of a proof.
+    counts_places = getattr(model.config.get_text_config(), "attn_temperature_tuning", False)
+    for batching, kernel in WAYS[3 * counts_places :]:
+        if kernel == "sdpa" and not model._supports_sdpa:
+            continue
+        model.config._attn_implementation, trial = kernel, replace(network, batching=batching)
+        try:
+            _prove_states(trial, texts, own)
+            if batching != "shared":
+                _prove_generation(trial, texts, own)
+            return trial
+        except Exception as error:
+            if is_out_of_memory(error) or (batching, kernel) == WAYS[-1]:
+                raise
+            log.debug("Not %s with %s attention: %s", batching, kernel, _reason(error))
+    raise AssertionError
 
-    def restore(layer: nn.Module, *_: object) -> None:
-        for weight in own_weights(layer):
-            weight.data = stored[weight]
 
-    with ExitStack() as hooks:
-        for layer in filter(own_weights, model.modules()):
-            hooks.enter_context(layer.register_forward_pre_hook(widen))
-            hooks.enter_context(layer.register_forward_hook(restore, always_call=True))
-        yield
+def _prove_states(network: Network, texts: list[list[int]], own: OwnPass) -> None:
+    """On a tree with a branch and a shorter text. As ablation does, it also enters a block with no
+    other before it, and in a shared tree with several copies."""
+    texts = [texts[0], texts[1][:-1]]
+    tree = tree_of(network, texts, Stem())
+    nodes = np.concatenate([tree.paths[0], tree.paths[1, : len(texts[1])]])
+    record, tokens = network.new_record(len(nodes)), network.tensor(tree.tokens(texts))
+    attention, entering = TreeAttention(network, tree, nodes), {}
+
+    def keep(index: int, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
+        entering[index] = x.clone()
+        return block(x)
+
+    def only_last(index: int, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
+        copies = 1 + (network.batching == "shared")
+        return block(entering[index].repeat(copies, 1, 1)) if index == max(entering) else x
+
+    output = run(network, tree, tokens, attention, record, keep)
+    _require_equal("states", record, own.residual.flatten(0, 1)[:-1])
+    ends = [len(texts[0]) - 1, len(nodes) - 1]
+    _require_equal("logits", network.logits(output[ends]), own.logits.flatten(0, 1)[ends])
+    attention = TreeAttention(network, tree, tree.ends)
+    again = run(network, tree, tokens, attention, around=only_last if network.has_modules else None)
+    _require_equal("states", again[-2:], output[ends])
+
+
+def _prove_generation(network: Network, texts: list[list[int]], own: OwnPass) -> None:
+    """Two steps with the model's own cache, from prompts of unequal lengths."""
+    source, lengths = np.array([0, 1, 0]), len(texts[0]) - np.arange(2, 5)  # two share a batch
+
+    def follow(_: Tensor, rows: np.ndarray, step: int) -> Tensor:
+        return network.tensor([texts[source[row]][lengths[row] + step] for row in rows])
+
+    prompts = [texts[text][:length] for text, length in zip(source, lengths, strict=True)]
+    for batch in generate(network, prompts, 2, keep=lambda *_: [0, 1], choose=follow):
+        kept = batch.states
+        assert kept
+        theirs = own.residual[source[kept.row], lengths[kept.row] + kept.step - 1]
+        _require_equal("states in generation", network.tensor(kept.residual), theirs)
+
+
+def _require_equal(what: str, ours: Tensor, theirs: Tensor) -> None:
+    if not (error := relative_error(ours, theirs)) <= TOLERANCE:
+        raise InputError(
+            f"its {what} are not those of its own forward pass (relative error {error:.2g} in "
+            "float32)"
+        )
 
 
 def relative_error(ours: Tensor, theirs: Tensor) -> float:
@@ -80,36 +150,41 @@ def relative_error(ours: Tensor, theirs: Tensor) -> float:
     return float(((ours - theirs).norm(dim=-1) / theirs.norm(dim=-1).clamp_min(1e-12)).max())
 
 
-@sdpa_kernel(KERNELS)
-def _observe(model: Any, network: Network, tokens: Tokens) -> OwnPass:
-    """The model's own forward pass."""
-    added: list[Tensor] = []
+@contextmanager
+def computing_in_float32(model: nn.Module, blocks: bool = True) -> Iterator[None]:
+    """A block's weights are widened only while it runs, and an embedding's never, so there is no
+    copy of them all. Buffers count as weights, as they hold a quantized layer's scales."""
+    listed = largest_list(model)
+    inside, stored = set(listed.modules()), {}
 
-    def keep(_: nn.Module, __: object, output: Tensor) -> None:
-        added.append(output.reshape(len(tokens), -1).to(network.device, copy=True))
+    def widen(*layers: nn.Module) -> list[Tensor]:
+        every = chain(*(chain(m.parameters(False), m.buffers(False)) for m in layers))
+        narrow = list({weight for weight in every if weight.dtype in HALVES})
+        for weight in narrow:
+            stored[weight], weight.data = weight.data, weight.data.float()
+        return narrow
 
-    with ExitStack() as hooks:
-        for block in network.blocks:
-            for module in block.last_modules:
-                hooks.enter_context(module.register_forward_hook(keep))
-        own = model(input_ids=network.tensor([tokens]), output_hidden_states=True, use_cache=False)
-    if not own.logits.isfinite().all():
-        raise InputError("Its logits are not finite, even in float32: its weights are damaged.")
-    sums = torch.stack([own.hidden_states[0][0], *added], dim=1).cumsum(1)
-    return OwnPass(tokens, sums, own.logits[0])
+    def widen_output(_: nn.Module, __: object, output: object) -> object:
+        return output.float() if isinstance(output, Tensor) else output
 
+    def restore(weights: list[Tensor]) -> None:
+        while weights:
+            weight = weights.pop()
+            weight.data = stored.pop(weight)
 
-def _compare(network: Network, own: OwnPass) -> None:
-    """Refuses the model unless the captured points are the sums in its own pass, and the last one
-    unembeds to its own logits."""
-    captured = every_token_states(network, [own.tokens])
-    logits = network.logits(network.final_norm(captured[:, -1]))
-    for claim, ours, theirs in [
-        ("its captured points are not the sums of its modules' outputs", captured, own.sums),
-        ("its last point does not unembed to its own logits", logits, own.logits),
-    ]:
-        if not (error := relative_error(ours, theirs)) <= TOLERANCE:
-            raise InputError(
-                f"It is refused: {claim} (relative error {error:.2g} in float32). "
-                "It differs from the architectures that answerlens knows."
+    with ExitStack() as undo:
+        running: list[Tensor] = []
+        for block in listed if blocks else ():
+            before = block.register_forward_pre_hook(
+                lambda m, _: running.extend(widen(*m.modules()))
             )
+            undo.enter_context(before)
+            undo.enter_context(
+                block.register_forward_hook(lambda *_: restore(running), always_call=True)
+            )
+        for layer in set(model.modules()) - inside:
+            if isinstance(layer, nn.Embedding):
+                undo.enter_context(layer.register_forward_hook(widen_output))
+            else:
+                undo.callback(restore, widen(layer))
+        yield

@@ -4,10 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
-
-from answerlens.engine.attention import Mix, Run, plan
-from answerlens.engine.network import Network
 
 Tokens = Sequence[int]
 
@@ -44,6 +40,19 @@ class Tree:
         positions = np.concatenate([np.arange(*span) for span in zip(starts, lengths, strict=True)])
         return cls(paths, np.array(lengths), known, text_of, positions)
 
+    @classmethod
+    def padded(cls, lengths: Sequence[int]) -> Tree:
+        """Texts that share nothing, each padded at its end to the longest."""
+        text, position = np.indices((len(lengths), max(lengths)))
+        paths = np.arange(text.size).reshape(text.shape)
+        return cls(paths, np.array(lengths), 0, text.ravel(), position.ravel())
+
+    def tokens(self, texts: Sequence[Tokens]) -> list[int]:
+        """Of the new nodes. Padding repeats a text's last token."""
+        positions = np.minimum(self.position, self.lengths[self.text] - 1)
+        places = zip(self.text.tolist(), positions.tolist(), strict=True)
+        return [texts[text][position] for text, position in places]
+
     @property
     def ends(self) -> np.ndarray:
         """Each text's last node, counted among the new ones."""
@@ -51,48 +60,7 @@ class Tree:
 
     def extended(self, texts: np.ndarray) -> Tree:
         """Some of the texts, each with one new node. All present nodes become known."""
-        known, lengths, each = (
-            self.known + len(self.text),
-            self.lengths[texts],
-            np.arange(len(texts)),
-        )
+        known, each = self.known + len(self.text), np.arange(len(texts))
         paths = np.pad(self.paths[texts], [(0, 0), (0, 1)], constant_values=-1)
-        paths[each, lengths] = known + each
-        return Tree(paths, lengths + 1, known, each, lengths)
-
-
-class TreeAttention:
-    """Attention in which a node sees its ancestors.
-
-    Neighbouring nodes have nearly the same ancestors, so they go in runs, each with only the keys
-    that it can see. One mask over the whole tree would cost the square of its size.
-    """
-
-    def __init__(self, network: Network, tree: Tree, read: np.ndarray | None) -> None:
-        self.network = network
-        every, windows = np.arange(len(tree.text)), [block.window for block in network.blocks]
-        plans = {window: self._plan(tree, every, window) for window in set(windows)}
-        self.mixes = [plans[window] for window in windows]
-        if read is not None:
-            self.mixes[-1] = self._plan(tree, read, windows[-1])
-
-    def __call__(self, index: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        """All are [copies of the tree, nodes, heads, head size]. `k` and `v` cover known and new
-        nodes, and `q` the new ones, or in the last block those that are read."""
-        return self.mixes[index](self.network.blocks[index], q, k, v).flatten(2).flatten(0, 1)
-
-    def _plan(self, tree: Tree, nodes: np.ndarray, window: int | None) -> Mix:
-        # A GPU pays more for each call, and a CPU for each masked pair.
-        on_gpu = self.network.device.type != "cpu"
-        size = 1024 if on_gpu else 64 if tree.paths.shape[1] < 256 else 256
-        runs = []
-        for start in range(0, len(nodes), size):
-            run = nodes[start : start + size]
-            behind = tree.position[run, None] - np.arange(tree.position[run].max() + 1)
-            row, column = np.nonzero((behind >= 0) & (behind < (window or np.inf)))
-            seen = tree.paths[tree.text[run][row], column]
-            used = np.bincount(seen) > 0
-            allowed = np.zeros((len(run), used.sum()), dtype=bool)
-            allowed[row, (used.cumsum() - 1)[seen]] = True
-            runs.append(Run(np.flatnonzero(used), allowed))
-        return plan(self.network, runs)
+        paths[each, self.lengths[texts]] = known + each
+        return Tree(paths, self.lengths[texts] + 1, known, each, self.lengths[texts])

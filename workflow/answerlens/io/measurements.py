@@ -44,6 +44,11 @@ class Measurements:
         return self.arrays[name][found]
 
     @property
+    def has_modules(self) -> bool:
+        """Whether the model's attention and MLP outputs could be told apart."""
+        return self.attributes.get("modules") != "none"
+
+    @property
     def lenses(self) -> list[str]:
         return [lens for lens in ("logit", "tuned") if f"{lens}/prob" in self.arrays]
 

@@ -21,13 +21,14 @@ class States:
 
 @contextmanager
 def writing_states(
-    path: str | Path, points: int, width: int, attributes: Mapping[str, str]
+    path: str | Path, sizes: tuple[int, int, int], attributes: Mapping[str, str]
 ) -> Iterator[Callable[[States], None]]:
-    """Yields a function that appends a batch. `attributes` include the model's `precision`."""
+    """Yields a function that appends a batch. `sizes` are the points, their width and the output's.
+    `attributes` include the model's `precision`."""
     number = "float16" if attributes["precision"] == "float16" else "float32"
     layout = {
-        "residual": ((points, width), number, 1),
-        "output": ((width,), number, 16),
+        "residual": (sizes[:2], number, 1),
+        "output": (sizes[2:], number, 16),
         "row": ((), "int64", 1024),
         "step": ((), "int64", 1024),
     }
@@ -55,6 +56,7 @@ class StoredStates:
     def __init__(self, files: Sequence[h5py.File]) -> None:
         self.attributes = dict(files[0].attrs)
         _, self.points, self.width = files[0]["residual"].shape
+        self.layout = (self.points, self.width, files[0]["output"].shape[1])
         self.places = {
             key: (residual, output, index)
             for file in files
@@ -67,7 +69,7 @@ class StoredStates:
     def read(self, row: np.ndarray, step: np.ndarray) -> States:
         """The states at these rows and steps, in float32."""
         residual = np.empty((len(row), self.points, self.width), np.float32)
-        output = np.empty((len(row), self.width), np.float32)
+        output = np.empty((len(row), self.layout[2]), np.float32)
         for target, key in enumerate(zip(row.tolist(), step.tolist(), strict=True)):
             residuals, outputs, index = self.places[key]
             residual[target], output[target] = residuals[index], outputs[index]

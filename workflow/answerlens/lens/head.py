@@ -1,7 +1,6 @@
 """A model's final norm and unembedding: the logit lens, without the rest of the model."""
 
 import json
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +11,17 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from answerlens.engine.batches import explaining_memory
+from answerlens.engine.discovery import TOLERANCE
+from answerlens.engine.forward import final_norm
 from answerlens.engine.network import Network, capped
 from answerlens.engine.products import packed, product
-from answerlens.engine.proof import TOLERANCE, relative_error
+from answerlens.engine.proof import computing_in_float32, relative_error
 from answerlens.errors import InputError
 from answerlens.io.files import writing
 
 FORMAT_VERSION = 1
+NO_LENS = "No lens can read this model: its stream does not end in a plain norm and an unembedding."
+SMALL = 2.0**-10  # a state's size at which a norm's epsilon shows
 CPU_TILE = 512  # tokens of the vocabulary whose logits stay in the cache between their uses
 
 
@@ -33,26 +36,33 @@ class Head:
     centres: bool  # a layer norm subtracts the mean, an RMS norm does not
     cap: float | None  # of logits
     layers: int  # of the model below it
+    bias: Tensor | None = None  # [vocabulary]
 
     @classmethod
     @explaining_memory("for the head")
     def of(cls, network: Network) -> Head:
-        """Families store a norm's gain in different ways, so it is read off what the norm does."""
-        unembedding = network.unembed.weight.detach().float()
-        norm, ones = deepcopy(network.final_norm).float(), torch.ones_like(unembedding[0])
-        signs = 1 - 2 * (torch.arange(len(ones), device=ones.device) % 2)
-        shift, flat, alternating = norm(torch.stack([0 * ones, ones, 2.0**20 * signs])).detach()
-        epsilon = getattr(norm, "eps", None) or norm.variance_epsilon
-        gain, layers = (alternating - shift) * signs, len(network.blocks)
+        """Families differ in how they store a norm, so it is read off what the model computes."""
+        unembedding, bias = network.unembed.weight.detach().float(), network.unembed.bias
+        ones, factor = unembedding.new_ones(network.width), network.logit_scale
+        places = torch.arange(len(ones), device=ones.device)
+        signs, probe = 1 - 2.0 * (places % 2), places.sin() + 0.5
+        given = torch.stack([0 * ones, ones, 2.0**20 * signs, SMALL * signs, probe])
+        with computing_in_float32(network.model, blocks=False):
+            normed = final_norm(network, given)
+            probed = network.logits(normed[-1])
+        shift, flat, large, small, _ = normed * factor
+        if len(shift) != network.width:
+            raise InputError(NO_LENS)
+        gain = (large - shift) * signs
         centres = bool((flat - shift).norm() < 1e-3 * gain.norm())
-        head = cls(gain, shift.clone(), unembedding, epsilon, centres, network.logit_cap, layers)
-        probe = torch.arange(len(ones), device=ones.device)[None].float().sin() + 0.5
-        error = relative_error(head.normalize(probe), norm(probe).detach())
-        if not error <= TOLERANCE or getattr(network.unembed, "bias", None) is not None:
-            raise InputError(
-                "No lens can read this model: it does not end in a layer norm or an RMS norm "
-                "and an unembedding without a bias."
-            )
+        shrunk = float((small - shift).norm() / gain.norm())
+        epsilon = max(1e-12, float(f"{SMALL**2 * (shrunk**-2 - 1):.4g}"))
+        head = cls(
+            gain, shift.clone(), unembedding, epsilon, centres, network.logit_cap,
+            len(network.blocks), None if bias is None else bias.detach().float() * factor,
+        )  # fmt: skip
+        if not relative_error(head.logits(probe), probed) <= TOLERANCE:
+            raise InputError(NO_LENS)
         return head
 
     @cached_property
@@ -73,10 +83,10 @@ class Head:
 
     def logits(self, x: Tensor) -> Tensor:
         """From states [..., d] that have not been through the final norm."""
-        return capped(product(self.normalize(x), self.unembedding), self.cap)
+        return capped(product(self.normalize(x), self.unembedding, self.bias), self.cap)
 
     def save(self, path: str | Path) -> None:
-        tensors = {"gain": self.gain, "shift": self.shift, "unembedding": self.unembedding}
+        tensors = {name: part for name, part in vars(self).items() if isinstance(part, Tensor)}
         notes = {
             "epsilon": self.epsilon,
             "centres": self.centres,
@@ -104,8 +114,8 @@ class Head:
                         f"{path}: the head has format {found}, and this answerlens reads format "
                         f"{FORMAT_VERSION}. Upgrade answerlens, or delete the file and run again."
                     )
-                tensors = [file.get_tensor(name) for name in ("gain", "shift", "unembedding")]
-                return cls(*(part.to(device) for part in tensors), **json.loads(notes["head"]))
+                tensors = {name: file.get_tensor(name).to(device) for name in file.keys()}  # noqa: SIM118
+                return cls(**tensors, **json.loads(notes["head"]))
         except OSError, SafetensorError, KeyError, TypeError, ValueError:
             raise InputError(
                 f"{path}: the head is damaged. Delete it, and run the workflow again."

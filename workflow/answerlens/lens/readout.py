@@ -32,13 +32,15 @@ def read_tokens(head: Head, states: Tensor, state: Tensor, token: Tensor) -> dic
     that state's `entropy` and `top_prob`. All are [tokens, points]. Rank 1 is the top."""
     # Logits are in bits here, since a CPU makes powers of two four times as fast as those of e.
     normal, cap = head.normalize(states).div_(BIT), head.cap and head.cap / BIT
-    own = capped(torch.einsum("npd,nd->np", normal[state], head.unembedding[token]), cap)
+    own = torch.einsum("npd,nd->np", normal[state], head.unembedding[token])
+    own = capped(own if head.bias is None else own + head.bias[token, None] / BIT, cap)
     tiles, size = head.tiles, len(head.tiles[0])
+    biases = [None] * len(tiles) if head.bias is None else (head.bias / BIT).split(size)
     tile_of, place = token // size, (token % size)[:, None, None].expand(*own.shape, 1)
     peaks, totals, moments = normal.new_empty(3, len(tiles), *normal.shape[:2])
     above = own.new_empty(len(tiles), *own.shape)
     for index, tile in enumerate(tiles):
-        logits = capped(product(normal, tile), cap)
+        logits = capped(product(normal, tile, biases[index]), cap)
         higher = logits.index_select(0, state).gt_(own[..., None])
         # Rounding may put a token above itself, as `own` was made another way.
         itself = higher.gather(-1, place.clamp_max(higher.shape[-1] - 1))[..., 0]

@@ -157,6 +157,7 @@ class Divergence:
         if not self.cap:
             rows = rows - rows.mean(0)  # same probabilities, smaller logits
         self.rows = rows.bfloat16() if has_fast_bfloat16(rows.device) else rows
+        self.bias = None if head.bias is None else head.bias.to(self.rows.dtype)
         self.budget = Budget(sys.maxsize)  # of the tokens whose logits are held at once
 
     def gradient_from(self, final: Tensor) -> Callable[[Tensor], Tensor]:
@@ -180,4 +181,4 @@ class Divergence:
         return gradient
 
     def _logits(self, normal: Tensor) -> Tensor:
-        return capped(product(normal.detach().to(self.rows.dtype), self.rows), self.cap)
+        return capped(product(normal.detach().to(self.rows.dtype), self.rows, self.bias), self.cap)

@@ -10,7 +10,10 @@ import torch
 from torch import Tensor, nn
 from transformers import GenerationConfig
 
-from answerlens.engine.architectures import describe
+from answerlens.engine.discovery import discover
+from answerlens.engine.forward import add_hooks, final_norm
+from answerlens.engine.network import first_tensor
+from answerlens.engine.proof import computing_in_float32
 from answerlens.engine.trees import Tokens
 
 
@@ -18,7 +21,12 @@ class Plain:
     def __init__(self, model: Any, dtype: torch.dtype) -> None:
         """`dtype` is that in which `model` computes."""
         self.model, self.dtype = model, dtype
-        self.parts = describe(model)  # only to find its modules
+        with computing_in_float32(model):  # only to find its modules
+            self.parts, _ = discover(model, torch.arange(8, device=model.device).view(2, 4), dtype)
+        add_hooks(self.parts)
+        capped = getattr(model.config.get_text_config(), "attn_logit_softcapping", None)
+        if model._supports_sdpa and model._supports_attention_backend and not capped:
+            model.config._attn_implementation = "sdpa"
         model.generation_config = GenerationConfig()  # a checkpoint's own may not be greedy
 
     def states(self, texts: Sequence[Tokens]) -> np.ndarray:
@@ -45,24 +53,26 @@ class Plain:
 
     def ablation(self, text: Tokens, targets: Tokens) -> np.ndarray:
         """[targets, layers * modules * positions]. Each cell has a copy of the text."""
-        modules = [module for block in self.parts.blocks for module in block.last_modules]
+        modules = [
+            part for block in self.parts.blocks for part in (block.attention, block.mlp) if part
+        ]
         copies, positions = len(modules) * len(text) + 1, torch.arange(len(text))
 
         def zero(first: int, _: nn.Module, __: object, output: Tensor) -> None:
-            output.view(copies, len(text), -1)[first + positions, positions] = 0
+            first_tensor(output).view(copies, len(text), -1)[first + positions, positions] = 0
 
         with ExitStack() as hooks:
             for index, module in enumerate(modules):
                 hooks.enter_context(module.register_forward_hook(partial(zero, index * len(text))))
-            hidden = self.model.base_model(self.parts.tensor([text] * copies), use_cache=False)
-        logits = self.parts.logits(hidden.last_hidden_state[:, -1])
+            logits = self.model(self.parts.tensor([text] * copies), use_cache=False).logits[:, -1]
         chances = _array(logits.softmax(-1, dtype=torch.float32)[:, list(targets)])
         return (chances[-1] - chances[:-1]).T
 
     def lens(self, states: np.ndarray, tokens: Tokens) -> np.ndarray:
         """Each token's probability, and the entropy, under the logit lens: [2, n, points]."""
-        normal = self.parts.final_norm(self.parts.tensor(states).to(self.dtype))
+        normal = final_norm(self.parts, self.parts.tensor(states).to(self.dtype).flatten(0, 1))
         logs = self.parts.logits(normal).log_softmax(-1, dtype=torch.float32)
+        logs = logs.unflatten(0, states.shape[:2])
         own = logs[list(range(len(tokens))), :, list(tokens)]
         return _array(torch.stack([own.exp(), -(logs.exp() * logs).sum(-1)]))
 

@@ -80,12 +80,13 @@ def engine_trials(model: Model) -> Iterator[Trial]:
     rival = methodcaller("generate", prompts, STEPS)
     yield Trial("generation", seconds, last, methodcaller("states", longer), rival)
 
-    text = prompts[0][:ABLATED_TOKENS]
-    output = network.tensor(next(last_token_states(network, [text])).output[0])
-    targets = network.logits(output.to(network.dtype)).topk(TARGETS).indices.tolist()
-    seconds, [grid] = timed(lambda: list(ablation_grids(network, [text], [targets])))
-    cells = grid.swapaxes(1, 2).reshape(TARGETS, -1)
-    yield Trial("ablation", seconds, cells, methodcaller("ablation", text, targets))
+    if network.has_modules:
+        text = prompts[0][:ABLATED_TOKENS]
+        output = network.tensor(next(last_token_states(network, [text])).output[0])
+        targets = network.logits(output.to(network.dtype)).topk(TARGETS).indices.tolist()
+        seconds, [grid] = timed(lambda: list(ablation_grids(network, [text], [targets])))
+        cells = grid.swapaxes(1, 2).reshape(TARGETS, -1)
+        yield Trial("ablation", seconds, cells, methodcaller("ablation", text, targets))
 
     head, inputs = Head.of(network), states[:, :-1]
     tokens = [new[row][0] for row in range(len(inputs))]

@@ -14,6 +14,7 @@ from answerlens.errors import TooLittleData
 from answerlens.io.measurements import KEY, Measurements
 from answerlens.io.tables import labelled, or_note
 from answerlens.recall.data.pairs import comparable, tracked
+from answerlens.recall.measure.positions import NO_MODULES
 
 
 class Contrast(NamedTuple):
@@ -60,17 +61,24 @@ def pair_contrasts(
         return rises[:, rises.shape[1] // 2 : -1].max(1, initial=0)
 
     contrasts = {
-        "surfacing_correct": Contrast([surfaces("correct_at_step0", "logit")], lens="logit"),
-        "late_mlp_fail": Contrast([late_mlp("fail")], lens="logit"),
-        "late_mlp_difference": Contrast([late_mlp("fail") - late_mlp("suc")], lens="logit"),
+        "surfacing_correct": Contrast([surfaces("correct_at_step0", "logit")], lens="logit")
     }
+    if modules.has_modules:
+        contrasts["late_mlp_fail"] = Contrast([late_mlp("fail")], lens="logit")
+        contrasts["late_mlp_difference"] = Contrast(
+            [late_mlp("fail") - late_mlp("suc")], lens="logit"
+        )
     for name, measure, kinds, lenses in [
         ("surfacing_ratio", surfaces, ("fail", "correct_at_step0"), curves.lenses),
         ("rise_ratio", rise, ("hal", "suc"), curves.lenses[::-1]),
     ]:
         for lens, suffix in zip(lenses, ("", "_other_lens"), strict=False):
             contrasts[name + suffix] = Contrast([measure(k, lens) for k in kinds], ratio, lens)
-    return _rows(contrasts, pairs, seed)
+    table, missing = (
+        _rows(contrasts, pairs, seed),
+        {"contrast": ["late_mlp_fail"], "note": NO_MODULES},
+    )
+    return table if modules.has_modules else pd.concat([table, pd.DataFrame(missing)])
 
 
 def subject_contrasts(
@@ -78,6 +86,8 @@ def subject_contrasts(
 ) -> pd.DataFrame:
     """The mean effect of a module at the subject, in the first half of the layers: Suc. − Hal."""
     sampled = comparable(sampled)
+    if effects.empty:
+        raise TooLittleData(NO_MODULES)
     early = effects["layer"] <= np.ceil(effects["layer"].max() / 2)
     means = (
         effects[early & effects["group"].str.startswith("subject")].groupby(KEY)["effect"].mean()

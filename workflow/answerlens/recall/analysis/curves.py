@@ -17,6 +17,7 @@ from answerlens.recall.data.pairs import (
     large_relations,
     tracked,
 )
+from answerlens.recall.measure.positions import NO_MODULES
 from answerlens.recall.settings import Examples
 
 PAPERS_SUBJECT = "Isaac Barrow"
@@ -148,6 +149,8 @@ def mixed_curves(pairs: pd.DataFrame, curves: Measurements) -> pd.DataFrame:
 def mean_contributions(pairs: pd.DataFrame, modules: Measurements, seed: int) -> pd.DataFrame:
     """Figure 6: what each module adds to a logit. The paper's is the `uncentred` mean."""
     pairs, parts = comparable(pairs), []
+    if not modules.has_modules:
+        raise TooLittleData(NO_MODULES)
     for kind in THREE_KINDS:
         for module in ("attention", "mlp"):
             keys = tracked(pairs, kind)

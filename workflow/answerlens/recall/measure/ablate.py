@@ -18,6 +18,8 @@ def ablate_pairs(
     model: Model, answers: pd.DataFrame, pairs: pd.DataFrame, batch_tokens: int = BATCH_TOKENS
 ) -> pd.DataFrame:
     """The rows of `ablation.tsv`. A query's Fail. and Hal. tokens come from the same passes."""
+    if not model.network.has_modules:
+        return pd.DataFrame(columns=COLUMNS)
     keys = distinct_keys(*(tracked(pairs, kind) for kind in THREE_KINDS))
     targets = keys.groupby(["row", "step"])["token"].agg(list)
     texts, groups = [], []

@@ -52,7 +52,7 @@ def generate_answers(
         return [0, step] if step > 0 else [0]
 
     progress = Progress("Generation", len(prompts), "queries")
-    with writing_states(path, network.points, network.width, model.provenance) as append:
+    with writing_states(path, network.layout, model.provenance) as append:
         for batch in generate(
             network, prompts, steps, ends=vocabulary.ends, keep=keep, batch_tokens=batch_tokens
         ):
@@ -74,7 +74,7 @@ def complete_states(
     with reading_states(shards) as stored:
         needed = graded_outputs(answers)[["row", "step"]].itertuples(index=False, name=None)
         missing = sorted(set(needed) - set(stored.places))
-        layout = (stored.points, stored.width, stored.attributes)
+        layout = (stored.layout, stored.attributes)
     with writing_states(path, *layout) as append:
         if not missing:
             return

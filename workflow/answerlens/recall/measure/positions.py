@@ -4,10 +4,14 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from answerlens.errors import TooLittleData
 from answerlens.io.measurements import KEY
 from answerlens.io.tables import labelled
 from answerlens.recall.data.pairs import THREE_KINDS, comparable, tracked
 
+NO_MODULES = (
+    "This needs attention and MLP outputs that add up to each block's, and the model has none."
+)
 GROUPS = (
     *("before the subject", "subject: first", "subject: middle", "subject: last"),
     *("between mentions", "second mention", "further tokens", "last token"),
@@ -40,6 +44,8 @@ def position_groups(
 def mean_effects(sampled: pd.DataFrame, effects: pd.DataFrame) -> pd.DataFrame:
     """Figure 7: effects averaged over a group's positions in a query, and then over pairs."""
     sampled, cell = comparable(sampled), ["module", "group", "layer"]
+    if effects.empty:
+        raise TooLittleData(NO_MODULES)
     by_query = effects.groupby([*KEY, *cell])["effect"].mean().reset_index()
     parts = []
     for kind in THREE_KINDS:

@@ -52,17 +52,20 @@ def trace_modules(pairs: pd.DataFrame, shards: Paths, head: Head, path: str | Pa
         normed = head.centre(added) * head.gain / head.scale(stream[:, -1:])
         directions = torch.stack([direction, direction - mean_direction])
         parts, centred = torch.einsum("npd,knd->knp", normed, directions)
+        bias = 0 if head.bias is None else head.bias[token]
         return {
             "embedding": parts[:, 0],
             "attention": parts[:, 1::2],
             "mlp": parts[:, 2::2],
             "attention_centred": centred[:, 1::2],
             "mlp_centred": centred[:, 2::2],
-            "bias": direction @ head.shift,
-            "logit": (head.normalize(stream[:, -1]) * direction).sum(-1),
+            "bias": direction @ head.shift + bias,
+            "logit": (head.normalize(stream[:, -1]) * direction).sum(-1) + bias,
         }
 
     keys = distinct_keys(*(tracked(pairs, kind) for kind in THREE_KINDS))
+    with reading_states(shards[:1]) as stored:
+        keys = keys[:0] if stored.attributes.get("modules") == "none" else keys
     _measure("Modules", keys, shards, head, measure, path)
 
 

@@ -28,7 +28,7 @@ def dump_states(
         log.info("Left out %d questions longer than %d tokens.", len(too_long), network.context)
     tokens = tokens[~answers["question"].isin(too_long)]
     progress = Progress("States", len(tokens), "answers")
-    with writing_states(path, network.points, network.width, model.provenance) as append:
+    with writing_states(path, network.layout, model.provenance) as append:
         for states in last_token_states(network, tokens.tolist(), batch_tokens):
             append(replace(states, row=tokens.index.to_numpy()[states.row]))
             progress.advance(len(states.row))
