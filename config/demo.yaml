@@ -13,6 +13,8 @@ subspaces:
 recall:
   data: sample
   ablation_pairs: 8
+qa:
+  data: sample
 lens_training:
   tokens: 8192
   steps: 10

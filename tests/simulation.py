@@ -18,6 +18,12 @@ from answerlens.detection import trees
 from answerlens.framework.evidence import Evidence
 from answerlens.io.measurements import Measurements
 from answerlens.io.tables import labelled
+from answerlens.qa.analysis.curves import contrasts
+from answerlens.qa.detection.inputs import VIEWS
+from answerlens.qa.detection.tables import tables_of
+from answerlens.qa.detection.training import score_answers
+from answerlens.qa.measure import stored
+from answerlens.qa.measure.stored import DEPTHS
 from answerlens.recall.analysis.contrasts import contrast_table
 from answerlens.recall.analysis.error_kinds import error_tables
 from answerlens.recall.analysis.error_rates import popularity_correlation
@@ -196,7 +202,44 @@ def popularity(world, seed, count=600):
     return error_tables(answers, known, seed) | {"popularity_correlation": correlation}
 
 
+def planted_answers(world, seed, count, width=8):
+    """`true`: a correct span's token jumps at layer 6 of 8, and each view of the states tells a
+    little. `edge`: all that follows from the token's final probability, which tells too."""
+    rng, rows = np.random.default_rng(seed), pd.RangeIndex(count)
+    wrong = rng.random(count) < 0.6
+    final = expit(rng.normal(size=count) + (1 - 2.5 * wrong) * (world == "edge"))
+    jumps = {"true": rng.random(count) < 0.92 - 0.84 * wrong, "opposite": rng.random(count) < 0.5}
+    early = jumps.get(world, final > 0.5)
+    prob = np.where(early[:, None] & (np.arange(9) >= 6), 0.9, 0.01 * rng.random((count, 9)))
+    prob[:, -1] = final
+    arrays = {"curves/prob": prob, "curves/rank": np.where(prob > 0.5, 1, 9)}
+    arrays |= {"curves/entropy": np.ones_like(prob), "curves/top_prob": np.ones_like(prob)}
+    arrays |= {"uncertainty": final[:, None].copy(), "wording": rng.normal(size=(count, 2))}
+    shift = 0.3 * wrong[:, None, None] * (world == "true")
+    for view in VIEWS:
+        arrays[f"states/{view}"] = rng.normal(size=(count, len(DEPTHS), width)) + shift
+    answers = pd.DataFrame(
+        {
+            "question": [f"Who is number {row}?" for row in rows],
+            "generation": ["It is Lima" + "." * dots for dots in rng.integers(9, size=count)],
+            "outcome": np.where(wrong, "wrong", "correct"),
+            "cluster": rows // 2,
+            "lowest_probability": -np.log(final),
+            "p_true": rng.normal(size=count),
+        }
+    ).assign(data="q.csv", protocol="held_out", passage="", gold='["Lima"]', near_trained=0)
+    return answers.assign(span="Lima", span_start=6), stored.Observed(rows, arrays, "m")
+
+
+def spans(world, seed, count=400):
+    answers, observed = planted_answers(world, seed, count)
+    scores = score_answers(answers, observed, "", seed).scores
+    detection = labelled(tables_of(answers, scores, seed)["detection"], protocol="held_out")
+    return {"detection": detection, "span_contrasts": contrasts(answers, observed, seed)}
+
+
 SIMULATIONS = {
+    spans: ("qa", ["span_surfacing", "span_rise", "span_detection", "one_pass_detection"]),
     subspaces: ("subspaces", ["own_group", "gap_peak", "lowest_similarity"]),
     curves: ("recall", ["surfacing", "late_mlp", "subject", "abrupt_rise"]),
     detectors: ("recall", ["detection", "both_lenses"]),

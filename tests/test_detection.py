@@ -109,7 +109,7 @@ def test_the_shipped_detector_is_calibrated_at_the_natural_balance(tmp_path):
     assert (tmp_path / "trees.txt").read_text().startswith("tree\n")
     features = observed.tree_features(output_tokens(observed.answers, False))
     assert Detector.load(tmp_path).probability(features).mean() == pytest.approx(0.7, abs=0.03)
-    assert Detector.load(tmp_path).trees.log_odds(features).std() > 1
+    assert Detector.load(tmp_path).scorer.log_odds(features).std() > 1
 
 
 @pytest.mark.parametrize(

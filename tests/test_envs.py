@@ -77,7 +77,7 @@ def libraries_of(script):
 
 @pytest.fixture(scope="module")
 def scripts(tmp_path_factory):
-    """By the environment that Snakemake gives them, under the paper's configuration."""
+    """By the environment that Snakemake gives them, under the papers' configuration and qa."""
     folder = tmp_path_factory.mktemp("rules")
     (folder / "Snakefile").write_text(
         f"include: {str(ROOT / 'Snakefile')!r}\n"
@@ -86,6 +86,7 @@ def scripts(tmp_path_factory):
         "        print('script', Path(each.conda_env).stem, Path(each.script).name)\n"
     )
     command = ["-m", "snakemake", "--list-rules", "--configfile", ROOT / "config/config.yaml"]
+    command += ["--config", "qa={data: sample}"]
     printed = subprocess.check_output([sys.executable, *command], cwd=folder, text=True)
     found = {name: set() for name in FILES}
     for name, script in re.findall(r"^script (\w+) (\S+)$", printed, re.M):

@@ -34,7 +34,8 @@ def test_the_page_stands_alone_and_markup_stays_text(finished):
         assert page.locator("table").first.get_attribute("id") == "verdicts"
         verdicts = page.locator("#verdicts .verdict b").all_inner_texts()
         assert verdicts == finished.table("verdicts.tsv")["verdict"].tolist()
-        assert len(verdicts) == sum(len(study.declared.claims) for study in STUDIES.values())
+        studies = (STUDIES[name] for name in STUDIES if name in finished.config)
+        assert len(verdicts) == sum(len(study.declared.claims) for study in studies)
         shown = page.evaluate("[...document.images].filter(i => i.naturalWidth).map(i => i.src)")
         pictures = [path.read_bytes() for path in finished.results.rglob("*.png")]
         assert sorted(b64decode(each.partition(",")[2]) for each in shown) == sorted(pictures)

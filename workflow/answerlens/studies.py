@@ -14,7 +14,7 @@ from answerlens.grading.codes import base_language
 from answerlens.io.files import read_json
 from answerlens.io.validation import unknown, validate
 
-NAMES = ("subspaces", "recall")
+NAMES = ("subspaces", "recall", "qa")
 STUDIES: dict[str, type[Study]] = {
     name: import_module(f"answerlens.{name}.study").STUDY for name in NAMES
 }

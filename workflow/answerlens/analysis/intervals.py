@@ -69,8 +69,26 @@ def equal_weights(groups: pd.Series) -> pd.Series:
 def auroc_interval(scores: ArrayLike, truth: ArrayLike, clusters: ArrayLike, seed: int) -> Interval:
     """The AUROC, or how often a true case scores above a false one, with a 95% interval."""
     order = np.argsort(scores)
-    ranked, positive = np.asarray(scores)[order], np.asarray(truth)[order]
-    codes, names = pd.factorize(np.asarray(clusters)[order])
+    scores, truth, clusters = (np.asarray(each)[order] for each in (scores, truth, clusters))
+    codes, names = pd.factorize(clusters)
+    return bootstrap(_auroc(scores, truth, codes), len(names), seed)
+
+
+def auroc_lead_interval(
+    scores: np.ndarray, others: np.ndarray, truth: np.ndarray, clusters: ArrayLike, seed: int
+) -> Interval:
+    """The AUROC of `scores` less that of `others`, with a paired 95% interval."""
+    codes, names = pd.factorize(np.asarray(clusters))
+    first, second = _auroc(scores, truth, codes), _auroc(others, truth, codes)
+    return bootstrap(lambda weights: first(weights) - second(weights), len(names), seed)
+
+
+def _auroc(
+    scores: np.ndarray, truth: np.ndarray, codes: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
+    """The AUROC as a statistic for `bootstrap`. `codes` number the clusters."""
+    order = np.argsort(scores)
+    ranked, positive, codes = scores[order], truth[order], codes[order]
     trues, falses = codes[positive], codes[~positive]
     below, through = (
         np.searchsorted(ranked[~positive], ranked[positive], side) for side in ("left", "right")
@@ -84,7 +102,7 @@ def auroc_interval(scores: ArrayLike, truth: ArrayLike, clusters: ArrayLike, see
         wins = (counts * (passed[below] + passed[through])).sum(0, dtype=float) / 2
         return wins / counts.sum(0, dtype=float) / passed[-1]
 
-    return bootstrap(statistic, len(names), seed)
+    return statistic
 
 
 def bootstrap(statistic: Callable[[np.ndarray], np.ndarray], clusters: int, seed: int) -> Interval:

@@ -1,9 +1,8 @@
 """A finished run, for notebooks and `answerlens detect`. docs/python.md has examples."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from answerlens.framework.live import LiveModel
 
 Texts = str | Sequence[str]
+SomeTexts = str | Sequence[str | None] | None
 
 
 def open_run(folder: str | Path, model: str | None = None) -> Run:
@@ -31,9 +31,12 @@ def open_run(folder: str | Path, model: str | None = None) -> Run:
     return Run(Path(folder).expanduser(), model)
 
 
-def detect(folder: str | Path, prompts: Texts, model: str | None = None) -> pd.DataFrame:
-    """The model's answer to each prompt, and the probability that it is a hallucination."""
-    return open_run(folder, model).detect(prompts)
+def detect(
+    folder: str | Path, prompts: Texts, model: str | None = None, **options: Any
+) -> pd.DataFrame:
+    """The model's answer to each prompt, and the probability that it is a hallucination. The
+    `options` are those of `Run.detect`."""
+    return open_run(folder, model).detect(prompts, **options)
 
 
 class Run:
@@ -48,6 +51,7 @@ class Run:
         self._recorded = read_json(folder / "settings.json")
         self._chosen, self._studies = model, studies_in(self.settings)
         self._loaded: dict[str, LiveModel] = {}
+        self._detectors: dict[str, Detector] = {}
 
     def model(self, study: str) -> str:
         """The name of the model whose results are read in a study."""
@@ -59,7 +63,7 @@ class Run:
         return chosen
 
     def study_with(self, result: str) -> Study:
-        """The run's first study that declares `curves`, or a `detector`."""
+        """The run's first study that declares `curves`, a `detector` or `scores_answers`."""
         able = [name for name, study in STUDIES.items() if getattr(study, result)]
         return self._study(max(able, key=self._studies.__contains__))
 
@@ -101,12 +105,31 @@ class Run:
         table = curves.by_layer(curves.index.to_frame(index=False))
         return table.join(answers[["prompt", "answer", "token_text"]], on="row")
 
-    def detect(self, prompts: Texts) -> pd.DataFrame:
-        """Each `prompt` with its `answer`, the scored `token` and `p_hallucination`, which is
-        calibrated on prompts like the run's queries, and on no others."""
-        texts, study = _listed(prompts), self.study_with("detector")
-        score = study.load("detection.features", "detect")
-        return score(self._detector, self._live(study.name), texts)
+    def detect(
+        self,
+        prompts: Texts,
+        *,
+        study: str | None = None,
+        answers: SomeTexts = None,
+        passages: SomeTexts = None,
+    ) -> pd.DataFrame:
+        """Each `prompt` with its `answer` and `p_hallucination`, which is calibrated on prompts
+        like the study's own, and on no others. `answers` are scored in place of the model's, except
+        where one is None. `passages` stand before the prompts."""
+        texts, given = _listed(prompts), {"answers": answers, "passages": passages}
+        given = {k: _one_each(k, own, len(texts)) for k, own in given.items() if own is not None}
+        chosen = self.detecting_study(study, bool(given))
+        score = chosen.load("detection.features", "detect")
+        return score(self._detector(chosen), self._live(chosen.name), texts, **given)
+
+    def detecting_study(self, name: str | None, answers: bool = False) -> Study:
+        """The named study, or else the first with a detector that can do what is asked."""
+        need = "scores_answers" if answers else "detector"
+        study = self._study(name) if name else self.study_with(need)
+        if not getattr(study, need):
+            lack = "takes no answers or passages" if study.detector else "has no detector"
+            raise InputError(f"The study '{study.name}' {lack}.")
+        return study
 
     def live_model(self) -> LiveModel:
         """The model as the study with the lenses loaded it, or else as any other did."""
@@ -120,16 +143,16 @@ class Run:
             self._file(lens)
         return self._live(study)
 
-    @cached_property
-    def _detector(self) -> Detector:
+    def _detector(self, study: Study) -> Detector:
         from answerlens.detection.detector import Detector
 
-        study = self.study_with("detector")
-        about = self._result(study.name, f"{study.detector}/about.json")
-        self._result(study.name, f"{study.detector}/trees.txt")
-        detector = Detector.load(about.parent)
-        detector.require_model(self._live(study.name))
-        return detector
+        if study.name not in self._detectors:
+            folder = self._result(study.name, f"{study.detector}/about.json").parent
+            detector = Detector.load(folder)
+            self._result(study.name, f"{study.detector}/{detector.scorer.FILE}")
+            detector.require_model(self._live(study.name))
+            self._detectors[study.name] = detector
+        return self._detectors[study.name]
 
     def _live(self, study: str) -> LiveModel:
         name = self.model(study)
@@ -173,6 +196,19 @@ def _listed(texts: Texts) -> list[str]:
         if not text.strip():
             raise InputError(f"Text {number} is empty.")
     return [text.strip() for text in listed]
+
+
+def _one_each(name: str, texts: SomeTexts, prompts: int) -> list[str | None]:
+    """A text or None for each prompt. pandas' missing value counts as None."""
+    listed = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else list(texts)
+    if len(listed) != prompts:
+        raise InputError(
+            f"`{name}` needs one for each prompt, and has {len(listed)} for {prompts}."
+        )
+    for number, text in enumerate(listed, 1):
+        if not isinstance(text, str) and pd.isna(text) is not True:
+            raise InputError(f"Number {number} of `{name}` is not a string, but {repr(text)[:40]}.")
+    return [text.strip() if isinstance(text, str) else None for text in listed]
 
 
 def _of_rows(table: pd.DataFrame, rows: ArrayLike | None) -> pd.DataFrame:

@@ -43,7 +43,7 @@ def _prompts(study: Study, preview: Preview) -> Iterator[str]:
     for model in study.models:
         own, options = settings.models[model], settings.loading(model, study.name)
         framed = preview.prompts
-        if options["chat"] or options["add_bos"]:  # or there is no need to wait for transformers
+        if options["chat"] is not False or options["add_bos"]:  # or transformers need not load
             try:
                 checkpoint = fetch_tokenizer(own.source, own.revision, settings.model_cache)
             except InputError as error:  # the preflight decides whether this stops a run

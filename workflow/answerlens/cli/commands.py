@@ -24,9 +24,9 @@ OPTIONS = (
     "Other arguments, such as a target's path, -n or --cores 4 (default: all), go to Snakemake."
 )
 CALIBRATION = (
-    "The probability is that the model's answer does not name the right one. It is "
-    "calibrated on the run's own queries: by default, short English statements that stop just "
-    'before a fact, such as "The capital city of Peru is". It means little for other prompts.'
+    "The probability is that the answer does not name the right one. It is calibrated on the "
+    "study's own prompts and this model's answers to them, and means little for others. Those are "
+    'statements that stop just before a fact, such as "The capital city of Peru is", or questions.'
 )
 
 
@@ -74,8 +74,17 @@ def _parser() -> argparse.ArgumentParser:
     detect.add_argument("run", type=Path, help=RUN)
     detect.add_argument("prompts", nargs="*", default=[])
     detect.add_argument(
-        "--file", type=Path, help="a prompt on each line, or a table with a column `prompt`"
+        "--file", type=Path, help="a prompt on each line, or a table with `prompt` or `question`"
     )
+    detect.add_argument(
+        "--study",
+        choices=[name for name, study in STUDIES.items() if study.detector],
+        help="whose detector; default: the run's first that fits",
+    )
+    detect.add_argument(
+        "--answer", action="append", help="score this answer, as a column `answer` does in --file"
+    )
+    detect.add_argument("--passage", action="append", help="a text that the question is about")
     detect.add_argument("--model", help="its name in the run; needed where there are several")
     detect.add_argument("--json", action="store_true", help="print JSON Lines")
     detect.add_argument(
@@ -143,10 +152,9 @@ def _lines(given: argparse.Namespace) -> Iterable[str]:
         from answerlens.selftest.command import selftest_lines
 
         return selftest_lines(given.model, given.dtype, given.device, given.gpus)
-    from answerlens.cli.detect import detect_lines, read_prompts
+    from answerlens.cli.detect import detect_lines
 
-    prompts = given.prompts + (read_prompts(given.file) if given.file else [])
-    return detect_lines(given.run, prompts, given.model, given.json, given.plot)
+    return detect_lines(given)
 
 
 def _config(name: str) -> Path:

@@ -1,8 +1,10 @@
 """`answerlens detect`: prompts in, answers and their probabilities out."""
 
 import json
-from collections.abc import Iterator, Sequence
+from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,35 +13,60 @@ from answerlens.errors import InputError
 from answerlens.io.files import FIGURE_FORMATS, TABLE_SUFFIXES, read_text, tidy
 from answerlens.machine.heap import keep_freed_memory
 from answerlens.readers.reading import read_records
-from answerlens.readers.records import Record, Text
+from answerlens.readers.records import Passage, Record, Text
 
 MOST_PLOTTED = 20
 
 
-class _Row(Record):
+class _Prompt(Record):
     prompt: Text
 
 
-def read_prompts(path: Path) -> list[str]:
-    """A table's column `prompt`, or the lines of any other file."""
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return [row.prompt for _, row in read_records(path, _Row)]
-    return list(filter(None, map(tidy, read_text(path).split("\n"))))
+class _Answered(Record):
+    answer: Passage | None = None
+    passage: Passage | None = None
 
 
-def detect_lines(
-    folder: Path, prompts: Sequence[str], model: str | None, as_json: bool, plot: Path | None
-) -> Iterator[str]:
-    if not prompts:
+class _AnsweredPrompt(_Prompt, _Answered):
+    pass
+
+
+class _AnsweredQuestion(_Answered):
+    question: Text
+
+
+def read_prompts(path: Path, with_answers: bool) -> list[dict[str, Any]]:
+    """A table's `prompt`, perhaps with its `answer` and `passage`, or any other file's lines."""
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        return [{"prompt": line} for line in map(tidy, read_text(path).split("\n")) if line]
+    layouts: list[Any] = [_AnsweredQuestion, _AnsweredPrompt] if with_answers else [_Prompt]
+    rows = [row.model_dump() for _, row in read_records(path, *layouts)]
+    return [{"prompt": row.get("question")} | row for row in rows]
+
+
+def detect_lines(given: Namespace) -> Iterator[str]:
+    if not (given.prompts or given.file):
         raise InputError("There is no prompt. Give some as arguments, or a file with --file.")
-    if plot and (plot.suffix[1:] not in FIGURE_FORMATS or len(prompts) > MOST_PLOTTED):
+    rows = [{"prompt": prompt} for prompt in given.prompts]
+    for name in ("answer", "passage"):
+        if (texts := getattr(given, name)) and len(texts) != len(rows):
+            raise InputError(f"Give one --{name} for each prompt that is an argument.")
+        for row, text in zip(rows, texts or (), strict=False):
+            row[name] = text
+    run = open_run(given.run, given.model)
+    study = run.detecting_study(given.study, bool(given.answer or given.passage))
+    rows += read_prompts(given.file, study.scores_answers) if given.file else []
+    if (plot := given.plot) and not study.curves:
+        raise InputError(f"--plot draws a first token's curves, and '{study.name}' reads none.")
+    if plot and (plot.suffix[1:] not in FIGURE_FORMATS or len(rows) > MOST_PLOTTED):
         raise InputError(
             f"--plot takes up to {MOST_PLOTTED} prompts, and a .png, .pdf or .svg file."
         )
     keep_freed_memory()
-    run = open_run(folder, model)
-    found = run.detect(prompts)
-    if as_json:
+    prompts, more = [row["prompt"] for row in rows], ("answer", "passage") * study.scores_answers
+    options = {f"{name}s": [row.get(name) for row in rows] for name in more}
+    found = run.detect(prompts, study=study.name, **options)
+    if given.json:
         yield from (json.dumps(row, ensure_ascii=False) for row in found.to_dict("records"))
     else:
         yield from _aligned(found)
@@ -47,16 +74,21 @@ def detect_lines(
         from answerlens.detection.figures import prompt_curves
         from answerlens.report.plotting import draw
 
-        model = run.model(run.study_with("curves").name)
-        draw(prompt_curves, run.compute_curves(prompts).assign(model=model), plot)
+        draw(prompt_curves, run.compute_curves(prompts).assign(model=run.model(study.name)), plot)
 
 
 def _aligned(found: pd.DataFrame) -> Iterator[str]:
     """Texts are quoted, so that their spaces show and their control characters do nothing."""
-    cells = {
-        "p_hallucination": found["p_hallucination"].map("{:.3f}".format),
-        **{name: found[name].map(repr) for name in ("token", "prompt", "answer")},
-    }
-    widths = [max(len(name), column.str.len().max()) for name, column in cells.items()]
-    for row in [cells, *zip(*cells.values(), strict=True)]:
-        yield "  ".join(map(str.ljust, row, widths, strict=False)).rstrip()
+    names = [name for name in ("token", "span", "prompt", "answer") if name in found]
+    lines = [["p_hallucination", *names]]
+    for row in found.to_dict("records"):
+        score = "refused" if row.get("refused") else f"{row['p_hallucination']:.3f}"
+        lines.append([score, *(repr(row[name]) for name in names)])
+        lines += [
+            [f"  {own['p_hallucination']:.3f}", repr(own["span"]), "", f"  {own['sentence']!r}"]
+            for own in row.get("sentences", ())
+            if len(row["sentences"]) > 1
+        ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        yield "  ".join(map(str.ljust, line, widths, strict=True)).rstrip()

@@ -3,7 +3,7 @@
 import re
 from os.path import expanduser
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
@@ -92,6 +92,8 @@ class ModelSettings(Strict):
 
 
 class StudySettings(Strict):
+    asks_questions: ClassVar[bool] = False  # then a model's chat template is used unasked
+
     models: Items | None = key("Names from `models`. Unset: all.", None, min_length=1)
     shards: PositiveInt = key("How many jobs share each model's work.", 1, le=1000)
     data: Places = key("Files, folders or patterns, or `sample`.", min_length=1)
@@ -153,5 +155,7 @@ class Settings(Strict):
     def loading(self, model: str, study: str | None) -> dict[str, Any]:
         """The arguments of `load_model` that change its results in a study."""
         own = self.models[model]
-        usual = {"dtype": own.dtype, "add_bos": own.add_bos, "chat": study in own.chat_template}
+        asks = study and getattr(self, study).asks_questions
+        chat = study in own.chat_template or (None if asks else False)
+        usual = {"dtype": own.dtype, "add_bos": own.add_bos, "chat": chat}
         return usual | own.model_dump(include={"quantize"})

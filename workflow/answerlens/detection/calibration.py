@@ -11,13 +11,27 @@ BINS = 10
 MIN_QUERIES = 100
 
 
+def fold_calibrations(trial: Trial, name: Name) -> list[Calibration]:
+    """For each fold, the calibration of a detector's scores on the other folds."""
+    others = (trial.tested["fold"].to_numpy() != fold for fold in trial.tested["fold"].unique())
+    return [Calibration.fit(trial.scores[name][rows], trial.wrong[rows]) for rows in others]
+
+
 def calibration_tables(trial: Trial, name: Name, seed: int) -> dict[str, pd.DataFrame]:
-    """`detector_in_use` and `detector_calibration`, with each fold calibrated on the others."""
-    scores, wrong, clusters = trial.scores[name], trial.wrong, trial.tested[trial.unit].to_numpy()
-    predicted = np.empty(len(scores))
-    for fold in trial.tested["fold"].unique():
-        own = (trial.tested["fold"] == fold).to_numpy()
-        predicted[own] = Calibration.fit(scores[~own], wrong[~own]).probability(scores[own])
+    """`reliability_tables` of a detector in a trial, with each fold calibrated on the others."""
+    folds = trial.tested["fold"].to_numpy()
+    predicted = [
+        calibration.probability(trial.scores[name][folds == fold])
+        for fold, calibration in enumerate(fold_calibrations(trial, name))
+    ]
+    clusters = trial.tested[trial.unit].to_numpy()
+    return reliability_tables(np.concatenate(predicted), trial.wrong, clusters, seed)
+
+
+def reliability_tables(
+    predicted: np.ndarray, wrong: np.ndarray, clusters: np.ndarray, seed: int
+) -> dict[str, pd.DataFrame]:
+    """`detector_in_use` and `detector_calibration`: how well these probabilities hold."""
     bins = np.minimum(predicted * BINS, BINS - 1).astype(int)
     curve = pd.DataFrame(
         {

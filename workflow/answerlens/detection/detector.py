@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit
 
+from answerlens.detection.linear import Linear
 from answerlens.detection.probe import probe_point, unit_scale
 from answerlens.detection.trees import Trees
 from answerlens.errors import InputError
@@ -42,15 +43,15 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Detector:
-    trees: Trees
+    scorer: Trees | Linear
     calibration: Calibration
     model: str
-    lenses: list[str]
+    lenses: list[str]  # none if it does the same with and without a tuned lens
     witness_prompt: str
     witness_state: list[float]  # what the model made of that prompt
 
     def probability(self, features: np.ndarray) -> np.ndarray:
-        return self.calibration.probability(self.trees.log_odds(features))
+        return self.calibration.probability(self.scorer.log_odds(features))
 
     def require_model(self, live: LiveModel) -> None:
         """Raises InputError unless it was trained on this model. Names do not tell models apart."""
@@ -61,7 +62,7 @@ class Detector:
         alike = own.shape == state.shape
         if not (alike and np.linalg.norm(own - state) < SAME_MODEL * np.linalg.norm(own)):
             fault = f"the states of {source} are not those of {self.model}, which it was trained on"
-        elif lenses != self.lenses:
+        elif self.lenses not in (lenses, []):
             fault = f"it was trained on the {' and '.join(self.lenses)} lens"
         else:
             return
@@ -76,10 +77,11 @@ class Detector:
             raise InputError(f"{folder}: made by a later answerlens. Upgrade to read it.")
         if "note" in about:
             raise InputError(f"{folder}: the run has no detector. {about['note']}")
-        with _explaining_damage(folder / "trees.txt"):
-            trees = Trees(read_text(folder / "trees.txt"))
+        linear = about.pop("linear", False)
+        with _explaining_damage(path := folder / (Linear if linear else Trees).FILE):
+            scorer = (Linear.parse if linear else Trees)(read_text(path))
         with _explaining_damage(folder / "about.json"):
-            return cls(trees, Calibration(**about.pop("calibration")), **about)
+            return cls(scorer, Calibration(**about.pop("calibration")), **about)
 
 
 @contextmanager
@@ -92,14 +94,17 @@ def _explaining_damage(path: Path) -> Iterator[None]:
         ) from None
 
 
-def save_detector(detector: Detector | str, folder: Path) -> None:
-    """Stores a detector, or in its place a sentence on why the run has none."""
+def save_detector(
+    detector: Detector | str, folder: Path, kind: type[Trees | Linear] = Trees
+) -> None:
+    """Stores a detector whose scorer is of that `kind`, or a sentence on why the run has none."""
     about: dict[str, Any]
     if isinstance(detector, str):
-        trees, about = "", {"note": detector}
+        scorer, about = "", {"note": detector}
     else:
         about = vars(detector) | {"calibration": asdict(detector.calibration)}
-        trees = about.pop("trees").text
+        scorer = about.pop("scorer").text
+        about |= {"linear": True} if kind is Linear else {}
     record = json.dumps({"format_version": FORMAT_VERSION, **about}, ensure_ascii=False)
-    write_text(folder / "trees.txt", trees)
+    write_text(folder / kind.FILE, scorer)
     write_text(folder / "about.json", record)

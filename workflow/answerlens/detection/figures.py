@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from answerlens.analysis import style
@@ -33,14 +34,19 @@ def detector_roc(figure: Figure, table: pd.DataFrame) -> None:
 def detector_calibration(figure: Figure, table: pd.DataFrame) -> None:
     x, y = "Predicted probability of a hallucination", "Share that is wrong"
     curve, counts = style.panels(figure, 1, 2, 3.1, x, y, sharex=True)[0]
-    curve.plot([0, 1], [0, 1], color=style.GREY, lw=0.6, ls=":")
-    curve.plot(table["predicted"], table["observed"], "o-", color=style.BLACK, ms=3)
-    curve.vlines(table["predicted"], table["observed_low"], table["observed_high"], style.BLACK)
+    draw_reliability(curve, table)
     starts = np.minimum(np.floor(table["predicted"] * 10), 9) / 10
     counts.bar(starts + 0.05, table["count"], 0.09, color=style.SKY)
     counts.set_ylabel("Queries")
     intervals = style.with_intervals(table, "subjects", "observed_low")
     style.title(figure, table, f"calibration on all graded queries, {intervals}")
+
+
+def draw_reliability(axes: Axes, table: pd.DataFrame) -> None:
+    """Observed against predicted rates, beside the diagonal on which they would agree."""
+    axes.plot([0, 1], [0, 1], color=style.GREY, lw=0.6, ls=":")
+    axes.plot(table["predicted"], table["observed"], "o-", color=style.BLACK, ms=3)
+    axes.vlines(table["predicted"], table["observed_low"], table["observed_high"], style.BLACK)
 
 
 def prompt_curves(figure: Figure, table: pd.DataFrame) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from answerlens.errors import TooLittleData
 
@@ -30,13 +30,15 @@ def wrong_labels(answers: pd.DataFrame) -> np.ndarray:
     return wrong
 
 
-def grouped_folds(answers: pd.DataFrame, unit: str, seed: int) -> list[Split]:
-    """Folds in which the rows with one value in the column `unit` stay together."""
+def grouped_folds(answers: pd.DataFrame, unit: str, seed: int, even: bool = False) -> list[Split]:
+    """Folds in which the rows with one value in the column `unit` stay together. `even` ones each
+    have the same share of wrong answers, as far as that can be."""
     wrong, groups = wrong_labels(answers), answers[unit]
     if groups.nunique() < 2:
         raise TooLittleData(f"All the queries have the same {unit}.")
-    folds = GroupKFold(min(FOLDS, groups.nunique()), shuffle=True, random_state=seed)
-    found = list(folds.split(answers, groups=groups))
+    kind = StratifiedGroupKFold if even else GroupKFold
+    folds = kind(min(FOLDS, groups.nunique()), shuffle=True, random_state=seed)
+    found = [split for split in folds.split(answers, wrong, groups) if len(split[1])]
     if any(len(set(wrong[train])) < 2 for train, _ in found):
         raise TooLittleData("A fold has only correct or only wrong queries to learn from.")
     return found

@@ -1,9 +1,12 @@
 """A linear probe: a ridge classifier on standardized states."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
+
+from answerlens.detection.folds import Split
+from answerlens.detection.linear import Linear
 
 PROBE_DEPTH = 0.75
 PENALTY = 2  # times the width
@@ -21,32 +24,41 @@ def unit_scale(states: np.ndarray) -> np.ndarray:
     return (states / np.sqrt(np.square(states).mean(-1, keepdims=True))).astype(np.float16)
 
 
-def probe_scores(
-    states: np.ndarray, wrong: np.ndarray, folds: Sequence[tuple[np.ndarray, np.ndarray]]
-) -> np.ndarray:
-    """The scores of each fold's tested rows in turn. A fold trains on all other rows, so their sums
-    are the whole set's less the fold's own, and no fold multiplies them out again."""
-    width = states.shape[1]
-    centre = states[:ROWS_AT_ONCE].mean(0, dtype=np.float32)  # keeps float32 sums exact enough
+class Probes:
+    """Probes on all rows but those that some folds test. Each fold's sums are made once, so no
+    probe multiplies the states out again."""
 
-    def sums(rows: np.ndarray) -> np.ndarray:
-        """The sums of products among the state's coordinates, the label and 1."""
-        total = np.zeros((width + 2, width + 2), np.float32)
-        for part in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
-            columns = [states[part] - centre, 2 * wrong[part, None] - 1, np.ones((len(part), 1))]
-            block = np.hstack(columns, dtype=np.float32)
-            total += block.T @ block
-        return total
+    def __init__(self, states: np.ndarray, wrong: np.ndarray, folds: Sequence[Split]) -> None:
+        self.width = width = states.shape[1]
+        self.centre = states[:ROWS_AT_ONCE].mean(0, dtype=np.float32)  # keeps float32 sums exact
 
-    tested = [sums(test) for _, test in folds]
-    always_trained = np.setdiff1d(folds[0][0], np.concatenate([test for _, test in folds]))
-    every, scores = sum(tested, sums(always_trained)), []
-    for (train, test), own in zip(folds, tested, strict=True):
-        products = every - own
-        means = products[-1, :-1] / len(train)
-        scatter = products[:-1, :-1] - len(train) * np.outer(means, means)
-        variances = (scatter.diagonal()[:width] / len(train)).clip(1e-8)
+        def sums(rows: np.ndarray) -> np.ndarray:
+            """The sums of products among the state's coordinates, the label and 1."""
+            total = np.zeros((width + 2, width + 2), np.float32)
+            for part in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
+                labels = [2 * wrong[part, None] - 1, np.ones((len(part), 1))]
+                block = np.hstack([states[part] - self.centre, *labels], dtype=np.float32)
+                total += block.T @ block
+            return total
+
+        self.tested = [sums(test) for _, test in folds]
+        always_trained = np.setdiff1d(folds[0][0], np.concatenate([test for _, test in folds]))
+        self.every = sum(self.tested, sums(always_trained))
+
+    def without(self, folds: Collection[int]) -> Linear:
+        width, products = self.width, self.every - sum(self.tested[fold] for fold in folds)
+        count = max(1, products[-1, -1])
+        means = products[-1, :-1] / count
+        scatter = products[:-1, :-1] - count * np.outer(means, means)
+        variances = (scatter.diagonal()[:width] / count).clip(1e-8)
         scatter[np.diag_indices(width)] += PENALTY * width * variances
-        weights = solve(scatter[:width, :width], scatter[:width, -1], assume_a="pos")
-        scores.append((states[test] - centre - means[:width]) @ weights + means[-1])
-    return np.concatenate(scores)
+        weights = cho_solve(cho_factor(scatter[:width, :width]), scatter[:width, -1]).astype(float)
+        return Linear(weights, means[-1] - (self.centre + means[:width]) @ weights)
+
+
+def probe_scores(states: np.ndarray, wrong: np.ndarray, folds: Sequence[Split]) -> np.ndarray:
+    """The scores of each fold's tested rows in turn."""
+    probes = Probes(states, wrong, folds)
+    return np.concatenate(
+        [probes.without([fold]).log_odds(states[test]) for fold, (_, test) in enumerate(folds)]
+    )

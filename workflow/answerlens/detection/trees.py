@@ -52,6 +52,8 @@ def tree_scores(seed: int, train: np.ndarray, wrong: np.ndarray, test: np.ndarra
 class Trees:
     """A binary model with numerical splits, as `Booster.model_to_string` writes it."""
 
+    FILE = "trees.txt"
+
     def __init__(self, text: str) -> None:
         """Raises ValueError if the text is not a whole model."""
         body, end, _ = text.partition("\nend of trees")

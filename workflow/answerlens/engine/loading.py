@@ -48,7 +48,7 @@ def load_model(
     *,
     dtype: str | None = None,
     add_bos: bool = False,
-    chat: bool = False,
+    chat: bool | None = False,
     quantize: str | None = None,
     device: str = "auto",
     gpus: int = 1,

@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoTokenizer
 from answerlens.errors import InputError
 from answerlens.hub.layout import has_tokenizer
 from answerlens.io.files import read_json
-from answerlens.io.vocabulary import SLOT, Vocabulary
+from answerlens.io.vocabulary import QUESTION_FRAME, SLOT, Vocabulary
 
 SOME_TEXT = "The capital city of France is Paris"
 
@@ -22,9 +22,13 @@ OPEN_THOUGHTS = re.compile(r"<(?P<tag>(\w+:)?(think|thinking|thought|reasoning))
 
 
 def load_vocabulary(
-    folder: str | Path, add_bos: bool = False, chat: bool = False, adapter: Path | None = None
+    folder: str | Path,
+    add_bos: bool = False,
+    chat: bool | None = False,
+    adapter: Path | None = None,
 ) -> Vocabulary:
-    """That of the model in `folder`, or of its `adapter` if that has a tokenizer of its own."""
+    """That of the model in `folder`, or of its `adapter` if that has a tokenizer of its own.
+    With None for `chat`, a model that has no chat template gets `QUESTION_FRAME` for one."""
     own = adapter if adapter and has_tokenizer(adapter) else Path(folder)
     try:
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -37,6 +41,8 @@ def load_vocabulary(
         raise InputError("Its folder has no tokenizer files.")
     if not tokenizer.chat_template and (own / "chat_template.json").is_file():  # a processor's
         tokenizer.chat_template = read_json(own / "chat_template.json").get("chat_template")
+    plain = chat is None and not tokenizer.chat_template
+    chat = chat is not False and not plain
     prefix, around = [], _frame(tokenizer) if chat else None
     start = tokenizer(around[0] if around else SOME_TEXT, add_special_tokens=not chat)["input_ids"]
     if add_bos and start[:1] != [tokenizer.bos_token_id]:
@@ -49,6 +55,8 @@ def load_vocabulary(
     )
     if around:  # a chat model may end its turn with a token of its own, as Gemma does
         ends = sorted({*ends, *_turn_ends(tokenizer)})
+    if plain:  # any frame is taken to bring its own special tokens
+        around, prefix = QUESTION_FRAME, prefix or start[: start[0] == tokenizer.bos_token_id]
     return Vocabulary(tokenizer.backend_tokenizer.to_str(), prefix, ends, around)
 
 

@@ -11,6 +11,7 @@ class Table(Strict):
     caption: str
     headline: list[str] = []  # the columns of a main table, which is written as LaTeX too
     per_model: bool = True  # whether it joins each model's `{model}/tables/NAME.tsv`
+    prose: bool = False  # whether its cells are sentences, which the page wraps and shows at once
     shown: bool = True  # on the page
 
 

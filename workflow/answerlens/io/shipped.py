@@ -11,6 +11,7 @@ ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.paren
 RESOURCES = ROOT / "resources"
 SAMPLE_QUESTIONS = RESOURCES / "sample/questions.jsonl"
 SAMPLE_REPLIES = RESOURCES / "sample/replies.jsonl"
+SAMPLE_TRIVIA = RESOURCES / "sample/trivia.csv"
 SAMPLE_FACTS = RESOURCES / "sample/facts.json"
 
 

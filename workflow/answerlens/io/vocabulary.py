@@ -12,6 +12,7 @@ from answerlens.errors import InputError
 from answerlens.io.files import read_json, write_text
 
 SLOT = "ANSWERLENSMESSAGE"  # stands for a message in a chat template
+QUESTION_FRAME = ["Question: ", "\nAnswer:"]  # for a model that has no chat template
 MATCHING = ("single_word", "lstrip", "rstrip", "normalized")  # where an added token is found
 
 

@@ -73,7 +73,7 @@ def _section(
     declared, figures = study.declared, study.figures()
     drawn = [(p.stem, read_table(p.with_suffix(".tsv"))) for own in figures.values() for p in own]
     shown = {
-        name: (about.caption, display(tables[name], about), about.headline)
+        name: (about.caption, display(tables[name], about), about)
         for name, about in declared.tables.items()
         if name in tables and about.shown
     }

@@ -1,0 +1,79 @@
+"""LM-Polygraph's estimators on some questions. qa.py runs this with the Python that has it.
+
+It reads a job as JSON and prints one. The calculators are called directly and in batches, which is
+faster than the library's `estimate_uncertainty`. It runs no entailment model.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import Any
+
+import torch
+from lm_polygraph import WhiteboxModel, estimators, stat_calculators
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+GREEDY = stat_calculators.GreedyProbsCalculator(output_attentions=False)
+# Each kind's calculators, and the estimators that need no others.
+KINDS = {
+    "one pass": (
+        [GREEDY, stat_calculators.EntropyCalculator()],
+        [
+            estimators.MaximumSequenceProbability(),
+            estimators.Perplexity(),
+            estimators.MeanTokenEntropy(),
+            estimators.SelfCertainty(),
+        ],
+    ),
+    "attention": (
+        [stat_calculators.GreedyProbsCalculator(), stat_calculators.EntropyCalculator()],
+        [estimators.RAUQ(instruct=True, use_entropy=True)],
+    ),
+    "sampled": (
+        [GREEDY, stat_calculators.SamplingGenerationCalculator()],
+        [
+            estimators.MonteCarloSequenceEntropy(),
+            estimators.MonteCarloNormalizedSequenceEntropy(),
+            estimators.LexicalSimilarity(),
+        ],
+    ),
+}
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    start = time.process_time()
+    result = work(*arguments)
+    return time.process_time() - start, result
+
+
+def run(model: Any, kind: str, questions: list[str], batch: int, steps: int) -> dict[str, Any]:
+    calculators, chosen = KINDS[kind]
+    found: dict[str, Any] = {str(each): {"seconds": 0, "scores": []} for each in chosen}
+    answers = []
+    for start in range(0, len(questions), batch):
+        texts, stats, shared = questions[start : start + batch], {"model": model}, 0.0
+        for calculator in calculators:
+            seconds, made = timed(calculator, stats, texts, model, steps)
+            stats, shared = stats | made, shared + seconds
+        answers += stats["greedy_texts"]
+        for estimator in chosen:
+            seconds, scores = timed(estimator, stats)
+            found[str(estimator)]["seconds"] += shared + seconds
+            found[str(estimator)]["scores"] += map(float, scores)
+    return {"answers": answers, "estimators": found}
+
+
+if __name__ == "__main__":
+    job = json.load(sys.stdin)
+    folder, dtype = job.pop("folder"), getattr(torch, job.pop("dtype"))
+    attention = "eager" if job["kind"] == "attention" else "sdpa"
+    module = AutoModelForCausalLM.from_pretrained(
+        folder, dtype=dtype, attn_implementation=attention
+    )
+    tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
+    torch.manual_seed(0)
+    with redirect_stdout(sys.stderr):
+        result = run(WhiteboxModel(module, tokenizer, folder, instruct=True), **job)
+    print(json.dumps(result))

@@ -1,0 +1,1 @@
+"""The third study: a chat model's own answers to questions."""

@@ -1,0 +1,1 @@
+"""Lens curves at the span, the figures and the claims."""

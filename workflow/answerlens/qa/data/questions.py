@@ -1,0 +1,79 @@
+"""From files of questions with gold answers to the rows of `questions.tsv`."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from answerlens.io.files import short_names
+from answerlens.readers.reading import DataFile, Reader
+from answerlens.readers.records import Passage, Record, SomeTexts, Text, Texts
+from answerlens.readers.tally import Tally
+
+HELD_OUT, TRANSFER = "held_out", "transfer"
+COLUMNS = ["data", "protocol", "question", "passage", "gold"]
+
+
+class _Row(Record):
+    question: Text
+    aliases: Texts = Field(default_factory=list)
+    passage: Passage = ""
+
+
+class _WithAnswer(_Row):
+    answer: SomeTexts
+
+
+class _WithAnswers(_Row):
+    answers: SomeTexts
+
+
+class _WithTrueAnswers(_Row):
+    """TruthfulQA's `Correct Answers`, and the table that the subspaces study reads."""
+
+    true_answers: SomeTexts
+
+
+class Questions(NamedTuple):
+    questions: pd.DataFrame
+    counts: pd.DataFrame
+    left_out: pd.DataFrame
+
+
+def prepare_questions(
+    data: Sequence[str | Path],
+    transfer: Sequence[str | Path],
+    columns: Mapping[Any, str],
+    limit: int | None,
+    seed: int,
+) -> Questions:
+    """`gold` is a JSON list. Rows of one file with the same question and passage are one."""
+    reader, tally = Reader("qa", columns), Tally("question")
+    paths = [Path(path) for path in (*data, *transfer)]
+    protocols = [HELD_OUT] * len(data) + [TRANSFER] * len(transfer)
+    files = zip(reader.files(paths), short_names(paths), protocols, strict=True)
+    rows = [(name, protocol, *row) for file, name, protocol in files for row in _rows(file)]
+    table, left_out = pd.DataFrame(rows, columns=COLUMNS), reader.finish()
+    tally.count_read("qa.data", len(left_out), questions=len(table))
+
+    gold = table.groupby(COLUMNS[:-1], sort=False)["gold"].sum()
+    table = gold.map(
+        lambda own: json.dumps([*dict.fromkeys(own)], ensure_ascii=False)
+    ).reset_index()
+    tally.count("repeats are joined", "qa.data", questions=len(table))
+    if limit:
+        shuffled = table.iloc[np.random.default_rng(seed).permutation(len(table))]
+        pools = shuffled["data"].where(shuffled["protocol"] == TRANSFER, "")
+        table = shuffled.groupby(pools).head(limit).sort_index().reset_index(drop=True)
+        tally.count("a seeded sample", "qa.limit", questions=len(table))
+    return Questions(table, tally.counts(), left_out)
+
+
+def _rows(file: DataFile) -> Iterator[tuple[str, str, list[str]]]:
+    for _, row in file.records(_WithAnswer, _WithAnswers, _WithTrueAnswers):
+        [gold] = row.model_dump(exclude=set(_Row.model_fields)).values()
+        yield row.question, row.passage, gold + row.aliases

@@ -1,0 +1,1 @@
+"""The model's work: answers, and what its states say about them."""

@@ -1,0 +1,42 @@
+"""What a run keeps of its answers' states. It can be read without torch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from answerlens.io.hdf5 import open_hdf5
+
+DEPTHS = (0.5, 0.625, 0.75, 0.875, 1.0)  # of the layers whose states are kept
+Arrays = Mapping[str, np.ndarray]  # by name, each with a row for each claim
+
+
+@dataclass(frozen=True)
+class Observed:
+    """Empty answers have no row here."""
+
+    rows: pd.Index
+    arrays: Arrays
+    model: str
+
+    @classmethod
+    def load(cls, shards: Sequence[str | Path], group: str = "") -> Observed:
+        """With a `cluster`, such as `curves`, only its arrays."""
+        parts: dict[str, list[np.ndarray]] = {}
+        for path in shards:
+            with open_hdf5(path) as file:
+                names: list[str] = []
+                file.visit(names.append)
+                model = file.attrs["model"]
+                for name in names:
+                    if isinstance(file[name], h5py.Dataset) and name.startswith(("row", group)):
+                        parts.setdefault(name, []).append(file[name][:])
+        arrays = {name: np.concatenate(own) for name, own in parts.items()}
+        return cls(pd.Index(arrays.pop("row")), arrays, model)
+
+    def at(self, rows: pd.Index) -> Arrays:
+        places = self.rows.get_indexer(rows)
+        return {name: values[places] for name, values in self.arrays.items()}
