@@ -9,7 +9,6 @@ from transformers import AutoTokenizer
 
 import plain
 import tiny
-from answerlens.engine.loading import load_weights
 from answerlens.errors import InputError
 from answerlens.hub.models import Checkpoint, fetch_model, model_files
 from answerlens.lens.head import Head
@@ -23,7 +22,6 @@ from loaded import (
     error,
     import_peft,
     load,
-    plain_states,
     save_adapter,
     states,
 )
@@ -70,9 +68,7 @@ def test_a_lora_on_experts_gives_what_peft_does(tmp_path):
     experts = ["mlp.experts.gate_up_proj", "mlp.experts.down_proj"]
     reference = adapt(plain.load(base), target_modules=["q_proj"], target_parameters=experts)
     reference.save_pretrained(tmp_path / "lora")
-    model = load_weights(fetch_model(str(tmp_path / "lora")), None, ["cpu"])
-    assert not any("lora" in name for name in model.state_dict())
-    assert plain.relative_error(plain_states(model), plain_states(reference)) < 1e-4
+    assert error(load(tmp_path / "lora"), reference) < 1e-4 < error(load(base), reference)
 
 
 def test_a_trained_lora_gives_the_states_of_its_merged_model(real_models, tmp_path):

@@ -22,6 +22,10 @@ CONFIGS = {
         "text_config": TEXT | {"rope_parameters": ROTATION},
         "vision_config": QWEN_VISION | {"num_heads": 2},
     },
+    "qwen3_5": {
+        "text_config": TEXT | {"layer_types": ["linear_attention", *2 * ["full_attention"]]},
+        "vision_config": QWEN_VISION | {"num_heads": 2},
+    },
 }
 
 
