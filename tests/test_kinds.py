@@ -77,6 +77,8 @@ OWN_CODE = {"auto_map": {"AutoModelForCausalLM": "own.Model"}}
         ({"model_type": "t5"}, r"an encoder-decoder \(t5\)"),
         (hf.BartConfig().to_dict(), "an encoder-decoder"),
         (hf.WhisperConfig().to_dict(), "an encoder-decoder"),
+        ({"model_type": "paligemma"}, "in both directions"),
+        (hf.Gemma3TextConfig(use_bidirectional_attention=True).to_dict(), "in both directions"),
         ({"model_type": "vit"}, "'vit', which continues no text"),
         ({"model_type": "own", **OWN_CODE}, "needs remote code.*'own'"),
         ({"model_type": "llama", "architectures": ["OwnLM"], **OWN_CODE}, "remote code.*'OwnLM'"),

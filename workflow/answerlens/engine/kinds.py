@@ -31,6 +31,13 @@ def require_causal_model(config: Mapping[str, Any]) -> None:
     own = [name for name in classes if name.casefold() in known]
     if config.get("auto_map") and classes and not own:
         raise InputError(_remote_code(classes[0]))
+    # PaliGemma's own pass hides this unless its processor marks the prompt.
+    text = config.get("text_config") or {}
+    if family == "paligemma" or (text or config).get("use_bidirectional_attention") in (
+        True,
+        "all",
+    ):
+        raise InputError(f"It reads its prompt in both directions, as an encoder does. {NEEDED}")
     # This settles most models, and the tables below take seconds to import.
     if any(name.endswith("ForCausalLM") for name in own) and not (
         config.get("auto_map") or "is_decoder" in config or config.get("is_encoder_decoder")
@@ -41,7 +48,6 @@ def require_causal_model(config: Mapping[str, Any]) -> None:
     if family not in tables.CONFIG_MAPPING_NAMES:
         raise InputError(_remote_code(family) if config.get("auto_map") else _unknown(family))
     # transformers lists the decoders of BART, and BERT with a causal mask, among its causal models.
-    text = config.get("text_config") or {}
     decodes = config.get("is_decoder") or config.get("causal")
     translates = family in tables.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES and not text
     if config.get("is_encoder_decoder", translates and not decodes) or text.get(
