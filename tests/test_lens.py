@@ -168,6 +168,15 @@ def test_a_damaged_head_or_lens_is_named_with_the_way_on(name, tiny_model, tmp_p
             TunedLens.load(tmp_path, own, Head.load(tmp_path / "head"))
 
 
+def test_a_head_that_is_saved_again_has_the_same_bytes(tiny_model, tmp_path):
+    """Or the jobs that read it would run again."""
+    head, saved = Head.of(tiny_model("llama").network), set()
+    for _ in range(12):
+        head.save(tmp_path / "head")
+        saved.add((tmp_path / "head").read_bytes())
+    assert len(saved) == 1
+
+
 def test_a_head_in_another_format_is_refused(tiny_model, tmp_path):
     Head.of(tiny_model("llama").network).save(tmp_path / "head")
     save_file(load_file(tmp_path / "head"), tmp_path / "later", {"format_version": "2"})

@@ -88,6 +88,7 @@ class Head:
     def save(self, path: str | Path) -> None:
         tensors = {name: part for name, part in vars(self).items() if isinstance(part, Tensor)}
         notes = {
+            "format_version": str(FORMAT_VERSION),
             "epsilon": self.epsilon,
             "centres": self.centres,
             "cap": self.cap,
@@ -99,7 +100,7 @@ class Head:
             save_file(
                 {name: tensor.cpu().contiguous() for name, tensor in tensors.items()},
                 partial,
-                {"format_version": str(FORMAT_VERSION), "head": json.dumps(notes)},
+                {"head": json.dumps(notes)},  # several keys would be written in any order
             )
             partial.chmod(usual)
 
@@ -109,13 +110,14 @@ class Head:
         try:
             with safe_open(path, "pt") as file:
                 notes = file.metadata()
-                if (found := notes["format_version"]) != str(FORMAT_VERSION):
+                notes |= json.loads(notes.pop("head", "{}"))
+                if (found := notes.pop("format_version")) != str(FORMAT_VERSION):
                     raise InputError(
                         f"{path}: the head has format {found}, and this answerlens reads format "
                         f"{FORMAT_VERSION}. Upgrade answerlens, or delete the file and run again."
                     )
                 tensors = {name: file.get_tensor(name).to(device) for name in file.keys()}  # noqa: SIM118
-                return cls(**tensors, **json.loads(notes["head"]))
+                return cls(**tensors, **notes)
         except OSError, SafetensorError, KeyError, TypeError, ValueError:
             raise InputError(
                 f"{path}: the head is damaged. Delete it, and run the workflow again."
