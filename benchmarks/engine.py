@@ -60,11 +60,12 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=data_folder, help="a folder with muserc/ and counterfact/")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--random-layers", type=int, help="in place of --model")
+    parser.add_argument("--experts", action="store_true", help="make those a mixture of experts")
     parser.add_argument("--dtype", choices=TOLERANCE, default="float32")
     parser.add_argument("--only", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--faster-peer-only", action="store_true", help="skip plain nnsight")
     given, device = parser.parse_args(), choose_device()
     with tempfile.TemporaryDirectory() as folder:
         if given.random_layers:
-            inputs.save_random_llama(folder, given.random_layers, device)
+            inputs.save_random_model(folder, given.random_layers, device, given.experts)
         main(folder if given.random_layers else given.model, given, device)

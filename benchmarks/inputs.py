@@ -1,5 +1,6 @@
 """Texts to time, and a model in Llama-2-7B's shape that needs no network."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,12 @@ from answerlens.subspaces.data.selection import select_questions
 from answerlens.subspaces.settings import PAPER_SELECTION, PLAIN_PROMPT, PROMPTS, Selection
 
 SEED = 7
+MIXTRAL = {
+    "hidden_size": 768,
+    "intermediate_size": 1024,
+    "num_attention_heads": 12,
+    "num_key_value_heads": 4,
+}
 
 
 def queries(data: Path | None, count: int) -> list[str]:
@@ -56,9 +63,10 @@ def sample_tokenizer() -> ByteLevelBPETokenizer:
     return tokenizer
 
 
-def save_random_llama(folder: str, layers: int, device: str) -> None:
-    """transformers' default configuration is Llama-2-7B's."""
-    config = transformers.LlamaConfig(num_hidden_layers=layers, max_position_embeddings=4096)
+def save_random_model(folder: str, layers: int, device: str, experts: bool = False) -> None:
+    """Llama-2-7B, which is transformers' default Llama, or a small Mixtral (2 experts of 8)."""
+    kind = partial(transformers.MixtralConfig, **MIXTRAL) if experts else transformers.LlamaConfig
+    config = kind(num_hidden_layers=layers, max_position_embeddings=4096)
     with torch.device(device):
         model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float16)
     model.save_pretrained(folder)

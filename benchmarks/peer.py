@@ -1,5 +1,5 @@
 """The same work in nnsight, as a careful user would do it: batched, sorted by length, with logits
-only at the last position. For Llama, Mistral and GPT-NeoX."""
+only at the last position."""
 
 from functools import partial
 
@@ -8,16 +8,17 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
+from answerlens.engine.network import Network, first_tensor
 from answerlens.engine.products import packed, product
 from answerlens.engine.shortcuts import pack_weights, shorten_passes
 
 
 class Peer:
-    def __init__(self, folder: str, device: str, dtype: str, faster: bool) -> None:
-        """The `faster` one is the fastest that we can make: it has the engine's matrix products."""
-        module = AutoModelForCausalLM.from_pretrained(folder, dtype=getattr(torch, dtype)).to(
-            device
-        )
+    def __init__(self, folder: str, network: Network, faster: bool) -> None:
+        """The `faster` one is the fastest that we can make: it has the engine's matrix products.
+        `network` tells which of the model's parts to trace."""
+        device = str(network.device)
+        module = AutoModelForCausalLM.from_pretrained(folder, dtype=network.dtype).to(device)
         if faster:
             shorten_passes(module.requires_grad_(False))
             pack_weights(module.base_model.modules())
@@ -27,18 +28,20 @@ class Peer:
         model = nnsight.TransformersModel(module, task="text-generation", tokenizer=tokenizer)
         model._module.generation_config = GenerationConfig()  # no end token: equal work
         self.model, self.device = model, device
-        if model._module.config.model_type == "gpt_neox":
-            self.layers, self.norm = model.gpt_neox.layers, model.gpt_neox.final_layer_norm
-            self.attention = [layer.attention for layer in self.layers]
-        else:
-            self.layers, self.norm = model.model.layers, model.model.norm
-            self.attention = [layer.self_attn for layer in self.layers]
+        names = {part: name for name, part in network.model.named_modules()}
+        self.layers, self.attention, self.mlps = (
+            [model.get(names[getattr(block, part)]) for block in network.blocks]
+            for part in ("module", "attention", "mlp")
+        )
+        self.norm = [
+            part for part in module.base_model.children() if "Norm" in type(part).__name__
+        ][-1]
 
     def _points(self) -> list[torch.Tensor]:
         points = [self.layers[0].input[:, -1].clone()]
         for layer, attention in zip(self.layers, self.attention, strict=True):
             points.append(points[-1] + attention.output[0][:, -1])
-            points.append(layer.output[:, -1].clone())
+            points.append(first_tensor(layer.output)[:, -1].clone())
         return points
 
     @torch.no_grad()
@@ -46,7 +49,7 @@ class Peer:
         """The logit lens's probability, rank, entropy and top probability: [4, states, points]."""
         found, unembed = [], self.model._module.get_output_embeddings()
         for part, token in zip(states.split(batch), tokens.split(batch), strict=True):
-            logs = unembed(self.norm._module(part.to(unembed.weight))).float().log_softmax(-1)
+            logs = unembed(self.norm(part.to(unembed.weight))).float().log_softmax(-1)
             own = logs[torch.arange(len(part)), :, token]
             rank, entropy = (logs > own[..., None]).sum(-1) + 1, -logs.exp().mul_(logs).sum(-1)
             found.append(torch.stack([own.exp(), rank, entropy, logs.amax(-1).exp()]))
@@ -98,7 +101,7 @@ class Peer:
                     rows = torch.nonzero((module == 0) & (depth == index))[:, 0]
                     self.attention[index].output[0][rows, position[rows]] = 0
                     rows = torch.nonzero((module == 1) & (depth == index))[:, 0]
-                    layers[index].mlp.output[rows, position[rows]] = 0
+                    self.mlps[index].output[rows, position[rows]] = 0
                 probability = model.output.logits[:, -1].float().softmax(-1)[:, target].save()
             found.append(probability)
         every = torch.cat(found).cpu().numpy()

@@ -42,13 +42,14 @@ class Bench:
         checkpoint = fetch_model(source)
         model = load_model(checkpoint, device=device, dtype=dtype)
         self.network, self.encode, self.data = model.network, model.vocabulary.encode, data
-        self.scale, self.loading = 4 if device == "cuda" else 1, (checkpoint.folder, device, dtype)
+        self.scale, self.folder = 4 if device == "cuda" else 1, checkpoint.folder
         self.take_peer(faster=False)
-        self.token_cost = 2 * sum(w.numel() for w in self.peer.layers._module.parameters())
-        network = self.network
+        network, config = self.network, self.network.model.config
+        used = getattr(config, "num_experts_per_tok", 1) / getattr(config, "num_local_experts", 1)
+        weights = (weight for layer in self.peer.layers for weight in layer._module.parameters())
+        self.token_cost = 2 * sum(w.numel() * (used if w.dim() == 3 else 1) for w in weights)
         self.logits_cost = 2 * network.unembed.weight.numel()
         # In the last block, a token that is not read needs only its key and value.
-        config = network.model.config
         heads = config.num_attention_heads
         keys_cost = 4 * network.width**2 * getattr(config, "num_key_value_heads", heads) / heads
         self.unread = self.token_cost / len(network.blocks) - keys_cost
@@ -58,7 +59,7 @@ class Bench:
     def take_peer(self, faster: bool) -> None:
         vars(self).pop("peer", None)  # three copies of the weights might not fit
         gc.collect()
-        self.peer = Peer(*self.loading, faster)
+        self.peer = Peer(self.folder, self.network, faster)
         warm_up = self.encode(["A warm-up", "for both"])
         self.peer.generate(warm_up, 2, 2)
         list(generate(self.network, warm_up, 2))

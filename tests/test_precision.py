@@ -1,7 +1,5 @@
 """Half precision: how near its states are, what an overflow does, and which one a run reloads."""
 
-import json
-
 import numpy as np
 import pytest
 import torch
@@ -113,7 +111,7 @@ def test_an_overflow_stops_every_work(work, tiny_folder):
 def test_a_runs_model_is_reloaded_in_the_precision_of_its_results(stored, tiny_folder, tmp_path):
     source, folder = str(tiny_folder("llama")), tmp_path / "models/m"
     folder.mkdir(parents=True)
-    (folder / "checkpoint.json").write_text(json.dumps(vars(fetch_model(source))))
+    fetch_model(source).save(folder / "checkpoint.json")
     if stored:
         with writing_hdf5(tmp_path / "recall/m/curves.h5", {"precision": stored}):
             pass
