@@ -13,6 +13,7 @@ PARTS = {
     **dict.fromkeys(["gemma2", "gemma3_text", "olmo2"], NORMED_AFTER),
     "opt": ("model.decoder.layers", "self_attn", "fc2"),
     "gpt_neox": ("gpt_neox.layers", "attention", "mlp"),
+    "gpt_neo": ("transformer.h", "attn", "mlp"),
     "gpt2": ("transformer.h", "attn", "mlp"),
 }
 

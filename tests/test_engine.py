@@ -112,11 +112,17 @@ def test_generation_equals_plain_transformers(
 
 
 @pytest.mark.parametrize(
-    "source", ["HuggingFaceTB/SmolLM2-135M-Instruct", "EleutherAI/pythia-160m"]
+    "source, batching",
+    [
+        ("HuggingFaceTB/SmolLM2-135M-Instruct", "shared"),
+        ("EleutherAI/pythia-160m", "shared"),
+        ("EleutherAI/gpt-neo-125m", "padded"),
+    ],
 )
-def test_real_models_equal_plain_transformers(source, real_models):
+def test_real_models_equal_plain_transformers(source, batching, real_models):
     checkpoint = fetch_model(source)
     model, reference = load_model(checkpoint, device="cpu"), plain.load(checkpoint.folder)
+    assert (model.network.batching, model.network.has_modules) == (batching, True)
     prompts, texts = model.vocabulary.encode(PROMPTS[::2]), model.vocabulary.encode(TEXTS[2:])
     ours = by_row(last_token_states(model.network, texts))
     ours = np.array([ours[row][0] for row in range(len(texts))])

@@ -39,6 +39,7 @@ def assert_within_twice_transformers_error(checkpoint):
     exact = transformers_states("float32")
     for dtype in HALVES:
         network = load_model(checkpoint, dtype=dtype, device="cpu").network
+        assert (network.batching, network.has_modules) == ("shared", True)
         states = by_row(last_token_states(network, texts))
         ours, theirs = (
             np.linalg.norm(each - exact, axis=-1) / np.linalg.norm(exact, axis=-1)

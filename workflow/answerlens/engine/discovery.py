@@ -37,13 +37,9 @@ def discover(model: Any, texts: Tensor, dtype: torch.dtype) -> tuple[Network, Ow
         entering.append((args[0] if args else kwargs["hidden_states"]).to(texts.device, copy=True))
 
     def leave(module: nn.Module, _: object, result: Any) -> None:
-        value, extras = (
-            first_tensor(result),
-            None if torch.is_tensor(result) else len(result or ()) - 1,
-        )
-        calls.append(
-            (module, value.to(texts.device, copy=True) if torch.is_tensor(value) else None, extras)
-        )
+        value = first_tensor(result)
+        kept = value.to(texts.device, copy=True) if isinstance(value, Tensor) else None
+        calls.append((module, kept, len(result) - 1 if isinstance(result, tuple | list) else None))
 
     with ExitStack() as hooks:
         for block in listed:
@@ -63,7 +59,7 @@ def discover(model: Any, texts: Tensor, dtype: torch.dtype) -> tuple[Network, Ow
     blocks, points = [], [entering[0]]
     for x, start, end in zip(entering, [-1, *ends], ends, strict=False):
         module, y, extras = calls[end]
-        *parts, added = _added_parts(calls[start + 1 : end], y - x)
+        *parts, added = _added_parts(calls[start + 1 : end], x, y - x)
         blocks.append(Block(module, extras, *parts * x.equal(points[-1])))
         points += [x + added, y]
     if not all(block.attention for block in blocks):
@@ -74,22 +70,22 @@ def discover(model: Any, texts: Tensor, dtype: torch.dtype) -> tuple[Network, Ow
     uncapped = (logits / cap).atanh() * cap if cap else logits
     scale = _rounded(float((uncapped[0, -1] / calls[-1][1][0, -1]).nanmedian()))
     residual = torch.stack(points, 2).flatten(3)
-    network = Network(
-        model, blocks, unembed, scale, cap, residual.shape[3], _context(config), dtype
-    )
+    width, context = residual.shape[3], _context(config)
+    network = Network(model, blocks, unembed, scale, cap, width, context, dtype)
     return network, OwnPass(residual, logits, {call[0] for call in calls} & inside)
 
 
-def _added_parts(calls: list[tuple], change: Tensor) -> tuple[Any, ...]:
-    """The two parts whose outputs, each at some scale, add up to a block's `change`. Then the
-    scale of the earlier, which is attention or stands in for it, and what that adds."""
+def _added_parts(calls: list[tuple], x: Tensor, change: Tensor) -> tuple[Any, ...]:
+    """The two parts whose outputs, each at some scale, add up to a block's `change` of `x`.
+    Then the scale of the earlier, which is attention or stands in for it, and what that adds."""
     counts = Counter(module for module, *_ in calls)
     parts = [
         (module, output.reshape(change.shape))
         for module, output, _ in calls
         if counts[module] == 1 and output is not None and output.numel() == change.numel()
     ]
-    lengths = change.norm(dim=-1, keepdim=True).clamp_min(1e-12)  # or the first token would decide
+    # Each token counts alike, unless its state is so large that rounding hides the change.
+    lengths = (change.norm(dim=-1) + 1e-2 * x.norm(dim=-1)).clamp_min(1e-12)[..., None]
     rows = torch.stack([*(output for _, output in parts), change]).div_(lengths).flatten(1)
     gram = (rows := rows.cpu().double()) @ rows.T
     pairs = torch.combinations(torch.arange(len(parts)))

@@ -109,7 +109,7 @@ def load_weights(
     dtype = dtype or ("float32" if cards == ["cpu"] else saved_precision(checkpoint))
     options: dict[str, Any] = {
         DTYPE_ARGUMENT: getattr(torch, dtype),
-        # Or the checkpoint may name a kernel to download.
+        # The plainest, which the proof holds the engine to. A checkpoint may name a download.
         "attn_implementation": "eager",
         "trust_remote_code": False,
     }

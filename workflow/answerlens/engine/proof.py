@@ -4,9 +4,10 @@ In half precision, rounding moves some models' states further than a missed norm
 the proof computes in float32 whatever the model's precision, and has one limit.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -29,7 +30,6 @@ from answerlens.errors import InputError
 from answerlens.io.progress import log
 
 TEXT = "The capital city of France is Paris, and that of Peru is"
-HALVES = (torch.float16, torch.bfloat16)
 WAYS: list[tuple[Batching, str]] = [
     ("shared", TREE_ATTENTION),
     ("padded", "sdpa"),
@@ -154,37 +154,30 @@ def relative_error(ours: Tensor, theirs: Tensor) -> float:
 def computing_in_float32(model: nn.Module, blocks: bool = True) -> Iterator[None]:
     """A block's weights are widened only while it runs, and an embedding's never, so there is no
     copy of them all. Buffers count as weights, as they hold a quantized layer's scales."""
-    listed = largest_list(model)
-    inside, stored = set(listed.modules()), {}
+    listed, stored = largest_list(model), {}
 
-    def widen(*layers: nn.Module) -> list[Tensor]:
-        every = chain(*(chain(m.parameters(False), m.buffers(False)) for m in layers))
-        narrow = list({weight for weight in every if weight.dtype in HALVES})
-        for weight in narrow:
-            stored[weight], weight.data = weight.data, weight.data.float()
-        return narrow
+    def widen(layers: Iterable[nn.Module]) -> None:
+        for weight in chain(*(chain(m.parameters(False), m.buffers(False)) for m in layers)):
+            if weight.dtype in (torch.float16, torch.bfloat16):
+                stored[weight], weight.data = weight.data, weight.data.float()
+
+    def restore(down_to: int, *_: object) -> None:
+        while len(stored) > down_to:
+            weight, narrow = stored.popitem()
+            weight.data = narrow
 
     def widen_output(_: nn.Module, __: object, output: object) -> object:
         return output.float() if isinstance(output, Tensor) else output
 
-    def restore(weights: list[Tensor]) -> None:
-        while weights:
-            weight = weights.pop()
-            weight.data = stored.pop(weight)
-
+    outside = set(model.modules()) - set(listed.modules())
+    embeddings = {layer for layer in outside if isinstance(layer, nn.Embedding)}
     with ExitStack() as undo:
-        running: list[Tensor] = []
+        undo.callback(restore, 0)
+        widen(outside - embeddings)
+        for layer in embeddings:
+            undo.enter_context(layer.register_forward_hook(widen_output))
         for block in listed if blocks else ():
-            before = block.register_forward_pre_hook(
-                lambda m, _: running.extend(widen(*m.modules()))
-            )
-            undo.enter_context(before)
-            undo.enter_context(
-                block.register_forward_hook(lambda *_: restore(running), always_call=True)
-            )
-        for layer in set(model.modules()) - inside:
-            if isinstance(layer, nn.Embedding):
-                undo.enter_context(layer.register_forward_hook(widen_output))
-            else:
-                undo.callback(restore, widen(layer))
+            undo.enter_context(block.register_forward_pre_hook(lambda m, _: widen(m.modules())))
+            after = partial(restore, len(stored))
+            undo.enter_context(block.register_forward_hook(after, always_call=True))
         yield
