@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from answerlens.grading.codes import base_language
+from answerlens.grading.languages import load_language
 from answerlens.io.files import short_names
+from answerlens.qa.data.aliases import without_echoes
 from answerlens.readers.reading import DataFile, Reader
 from answerlens.readers.records import Passage, Record, SomeTexts, Text, Texts
 from answerlens.readers.tally import Tally
@@ -50,6 +53,7 @@ def prepare_questions(
     columns: Mapping[Any, str],
     limit: int | None,
     seed: int,
+    language: str = "en",
 ) -> Questions:
     """`gold` is a JSON list. Rows of one file with the same question and passage are one."""
     reader, tally = Reader("qa", columns), Tally("question")
@@ -60,17 +64,19 @@ def prepare_questions(
     table, left_out = pd.DataFrame(rows, columns=COLUMNS), reader.finish()
     tally.count_read("qa.data", len(left_out), questions=len(table))
 
-    gold = table.groupby(COLUMNS[:-1], sort=False)["gold"].sum()
-    table = gold.map(
-        lambda own: json.dumps([*dict.fromkeys(own)], ensure_ascii=False)
-    ).reset_index()
+    table = table.groupby(COLUMNS[:-1], sort=False)["gold"].sum().reset_index()
     tally.count("repeats are joined", "qa.data", questions=len(table))
     if limit:
         shuffled = table.iloc[np.random.default_rng(seed).permutation(len(table))]
         pools = shuffled["data"].where(shuffled["protocol"] == TRANSFER, "")
         table = shuffled.groupby(pools).head(limit).sort_index().reset_index(drop=True)
         tally.count("a seeded sample", "qa.limit", questions=len(table))
-    return Questions(table, tally.counts(), left_out)
+    words = load_language(base_language(language))
+    gold = [
+        json.dumps(without_echoes(question, [*dict.fromkeys(names)], words), ensure_ascii=False)
+        for question, names in zip(table["question"], table["gold"], strict=True)
+    ]
+    return Questions(table.assign(gold=gold), tally.counts(), left_out)
 
 
 def _rows(file: DataFile) -> Iterator[tuple[str, str, list[str]]]:
