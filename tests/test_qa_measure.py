@@ -1,6 +1,7 @@
 """What the qa study observes of an answer, against plain transformers."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from answerlens.qa.measure.answering import FOLLOW_UP, Answerer, store_answers
 from answerlens.qa.measure.passes import answer_ends, encode_answers
 from answerlens.qa.measure.sampling import sample_answers
 from answerlens.qa.measure.stored import Observed
+from second_device import pretending
 
 STEPS = 9
 QUESTIONS = [
@@ -67,13 +69,16 @@ def test_answers_and_baselines_are_those_of_plain_generation(answerer, folder):
 def test_reading_an_answer_observes_what_writing_it_did(answerer):
     written = answerer.write(QUESTIONS, STEPS, p_true=True)
     read = answerer.read(QUESTIONS, [answer.text for answer in written])
-    assert sum(len(answer.claims) for answer in written) >= 5
-    for first, second in zip(written, read, strict=True):
-        assert first.claims == second.claims
+    assert_alike(written, read)
+
+
+def assert_alike(answers, others):
+    assert sum(len(answer.claims) for answer in answers) >= 5
+    for first, second in zip(answers, others, strict=True):
+        assert (first.text, first.claims) == (second.text, second.claims)
         if first.claims:
-            np.testing.assert_allclose(
-                features(first.observed), features(second.observed), atol=1e-2
-            )
+            ours, theirs = features(first.observed), features(second.observed)
+            np.testing.assert_allclose(ours, theirs, atol=1e-2)
 
 
 def test_states_and_curves_are_read_at_the_span(answerer, folder):
@@ -90,6 +95,28 @@ def test_states_and_curves_are_read_at_the_span(answerer, folder):
     expected = torch.tensor(plain.states(model, prompt + before)[2]).softmax(-1)[whole[len(before)]]
     assert answer.part(answer.span) == "Tokyo"
     assert answer.observed["curves/prob"][0, -1] == pytest.approx(float(expected), rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["cuda", "mps"])
+def test_another_device_observes_the_same(kind, answerer, folder):
+    expected = answerer.write(QUESTIONS, STEPS, p_true=True)
+    with pretending(kind):
+        model = load_model(fetch_model(str(folder)), chat=None)
+        other = replace(answerer, model=model, head=Head.of(model.network))
+        found = other.write(QUESTIONS, STEPS, p_true=True)
+        assert len(sample_answers(model, QUESTIONS[:1], pd.Index([0]), 2, 3, 0, 99)) == 2
+    assert model.provenance["device"] == kind
+    assert_alike(expected, found)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_half_precision_observes_nearly_the_same(dtype, answerer, folder):
+    model = load_model(fetch_model(str(folder)), chat=None, dtype=dtype, device="cpu")
+    half = replace(answerer, model=model, head=Head.of(model.network))
+    ours, exact = (each.read(QUESTIONS[:1], ["It is Paris."])[0] for each in (half, answerer))
+    assert plain.relative_error(features(ours.observed), features(exact.observed)) < 0.05
+    written = half.write(QUESTIONS, STEPS, p_true=True)
+    assert all(np.isfinite(features(each.observed)).all() for each in written if each.claims)
 
 
 def test_empty_answers_and_empty_shards_store_nothing(answerer, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,6 +24,14 @@ GPU_STEPS_BETWEEN_READS = 16
 NewRecord = Callable[[int], Tensor | None]  # room for the states of a step's texts, if any are kept
 
 
+class Kept(NamedTuple):
+    """States as they lie on the model's device, in its precision."""
+
+    residual: Tensor
+    row: np.ndarray
+    step: np.ndarray
+
+
 @dataclass(frozen=True)
 class Generated:
     """One batch. `tokens` include the end token where there was one."""
@@ -30,6 +39,7 @@ class Generated:
     rows: np.ndarray
     tokens: list[list[int]]
     states: States | None
+    on_device: Kept | None = None
 
 
 def generate(
@@ -41,10 +51,12 @@ def generate(
     keep: Callable[[int, list[int]], Sequence[int]] | None = None,
     choose: Choose | None = None,
     batch_tokens: int = BATCH_TOKENS,
+    on_device: bool = False,
 ) -> Iterator[Generated]:
     """Continues each prompt by `steps` tokens, or up to one of `ends`.
 
     `keep` is given a prompt's index and its new tokens, and names the steps whose states to return.
+    With `on_device` they come under that name, and are not copied to the host.
     """
     chooser, stem = choose or greedy(network, len(prompts) * steps), Stem()
 
@@ -67,12 +79,13 @@ def generate(
             made = _with_own_cache(*given)
         ran, is_end = (made >= 0).sum(0), np.isin(made, ends)
         made[is_end.cumsum(0) > is_end] = -1  # a text may have run past its end
-        tokens, states = [text[text >= 0].tolist() for text in made.T], None
+        tokens, kept = [text[text >= 0].tolist() for text in made.T], None
         if keep:
-            kept = [keep(int(row), new) for row, new in zip(rows, tokens, strict=True)]
-            states = _kept_states(network, records, rows, ran, kept)
+            wanted = [keep(int(row), new) for row, new in zip(rows, tokens, strict=True)]
+            kept = _kept_states(network, records, rows, ran, wanted)
+        states = to_states(network, *kept, None) if kept and not on_device else None
         stem = grown
-        return Generated(rows, tokens, states)
+        return Generated(rows, tokens, states, kept if on_device else None)
 
     # A step's states take about as much room as its keys and values.
     return in_batches(network, prompts, steps * (2 if keep else 1), Budget(batch_tokens), work)
@@ -168,7 +181,7 @@ def _kept_states(
     rows: np.ndarray,
     ran: np.ndarray,
     kept: list[Sequence[int]],
-) -> States:
+) -> Kept:
     """Step by step, and in each step text by text."""
     pairs = sorted((step, text) for text, steps in enumerate(kept) for step in steps)
     step, text = np.array(pairs, dtype=int).reshape(-1, 2).T
@@ -177,4 +190,4 @@ def _kept_states(
     for at, (record, part) in enumerate(zip(records, parts, strict=True)):
         slots = (ran > at).cumsum() - 1
         torch.index_select(record, 0, network.tensor(slots[text[step == at]]), out=part)
-    return to_states(network, residual, rows[text], step, None)
+    return Kept(residual, rows[text], step)

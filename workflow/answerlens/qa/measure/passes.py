@@ -48,14 +48,14 @@ def write_answers(
 
     for batch in generate(
         network, encoded, steps + len(tail),
-        ends=ends[:1], keep=keep, choose=choose, batch_tokens=batch_tokens,
+        ends=ends[:1], keep=keep, choose=choose, batch_tokens=batch_tokens, on_device=True,
     ):  # fmt: skip
-        assert batch.states is not None
+        assert batch.on_device
         yield Passed(
             batch.rows.tolist(),
             [tokens[: length(tokens)] for tokens in batch.tokens],
-            network.tensor(batch.states.residual),
-            [np.flatnonzero(batch.states.row == row) for row in batch.rows],
+            batch.on_device.residual,
+            [np.flatnonzero(batch.on_device.row == row) for row in batch.rows],
         )
 
 
