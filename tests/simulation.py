@@ -19,11 +19,10 @@ from answerlens.framework.evidence import Evidence
 from answerlens.io.measurements import Measurements
 from answerlens.io.tables import labelled
 from answerlens.qa.analysis.curves import contrasts
-from answerlens.qa.detection.inputs import VIEWS
 from answerlens.qa.detection.tables import tables_of
 from answerlens.qa.detection.training import score_answers
 from answerlens.qa.measure import stored
-from answerlens.qa.measure.stored import DEPTHS
+from answerlens.qa.measure.stored import DEPTHS, VIEWS
 from answerlens.recall.analysis.contrasts import contrast_table
 from answerlens.recall.analysis.error_kinds import error_tables
 from answerlens.recall.analysis.error_rates import popularity_correlation

@@ -10,7 +10,6 @@ from sklearn.preprocessing import StandardScaler
 
 import simulation
 from answerlens.analysis.intervals import auroc_lead_interval
-from answerlens.detection import probe
 from answerlens.detection.detector import Detector
 from answerlens.detection.folds import grouped_folds
 from answerlens.errors import InputError
@@ -44,7 +43,7 @@ def test_the_stack_is_the_plain_nested_one():
     (train, test), *others = folds = grouped_folds(table, "cluster", 0, even=True)
 
     def stage_one(rows, scored):
-        ridge = make_pipeline(StandardScaler(), RidgeClassifier(probe.PENALTY * 6))
+        ridge = make_pipeline(StandardScaler(), RidgeClassifier(stacking.PROBE_PENALTY * 6))
         scores = [ridge.fit(v[rows], wrong[rows]).decision_function(v[scored]) for v in views]
         return np.column_stack([*scores, signals[scored]])
 

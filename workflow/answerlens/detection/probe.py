@@ -28,7 +28,14 @@ class Probes:
     """Probes on all rows but those that some folds test. Each fold's sums are made once, so no
     probe multiplies the states out again."""
 
-    def __init__(self, states: np.ndarray, wrong: np.ndarray, folds: Sequence[Split]) -> None:
+    def __init__(
+        self,
+        states: np.ndarray,
+        wrong: np.ndarray,
+        folds: Sequence[Split],
+        penalty: float = PENALTY,
+    ) -> None:
+        self.penalty = penalty
         self.width = width = states.shape[1]
         self.centre = states[:ROWS_AT_ONCE].mean(0, dtype=np.float32)  # keeps float32 sums exact
 
@@ -51,7 +58,7 @@ class Probes:
         means = products[-1, :-1] / count
         scatter = products[:-1, :-1] - count * np.outer(means, means)
         variances = (scatter.diagonal()[:width] / count).clip(1e-8)
-        scatter[np.diag_indices(width)] += PENALTY * width * variances
+        scatter[np.diag_indices(width)] += self.penalty * width * variances
         weights = cho_solve(cho_factor(scatter[:width, :width]), scatter[:width, -1]).astype(float)
         return Linear(weights, means[-1] - (self.centre + means[:width]) @ weights)
 

@@ -13,7 +13,7 @@ from answerlens.detection.linear import Linear
 from answerlens.detection.probe import Probes
 from answerlens.qa.data.duplicates import words
 from answerlens.qa.detection.inputs import lens_signals, plain_view
-from answerlens.qa.detection.stacking import PENALTY
+from answerlens.qa.detection.stacking import PENALTY, PROBE_PENALTY
 from answerlens.qa.measure.stored import Arrays
 
 # Those that need no training are columns of the answers.
@@ -56,7 +56,7 @@ def _logistic(train: np.ndarray, wrong: np.ndarray, test: np.ndarray) -> np.ndar
 
 def _probe(train: np.ndarray, wrong: np.ndarray, test: np.ndarray) -> np.ndarray:
     rows = np.arange(len(train))
-    return Probes(train, wrong, [(rows, rows[:0])]).without([]).log_odds(test)
+    return Probes(train, wrong, [(rows, rows[:0])], PROBE_PENALTY).without([]).log_odds(test)
 
 
 def _words(train: np.ndarray, wrong: np.ndarray, test: np.ndarray) -> np.ndarray:

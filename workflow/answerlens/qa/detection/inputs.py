@@ -2,36 +2,34 @@
 
 import numpy as np
 
-from answerlens.qa.measure.stored import Arrays
+from answerlens.qa.measure.stored import VIEWS, Arrays
 
-VIEWS = (
-    "question",
-    "before_span",
-    "span",
-    "span_end",
-    "new_words",
-    "before_new_words",
-    "text",
-    "end",
-)
+CURVE_PARTS = 8
 
 
 def views(arrays: Arrays) -> list[np.ndarray]:
-    return [arrays[f"states/{name}"][:, 2] for name in VIEWS]
+    """What each probe reads: a view at the two later depths, and what it gained since the first."""
+    return [
+        states
+        for name in VIEWS
+        for own in [arrays[f"states/{name}"]]
+        for states in (own[:, 1], own[:, 1] - own[:, 0], own[:, 2])
+    ]
 
 
 def plain_view(arrays: Arrays, name: str) -> np.ndarray:
+    """A view at three quarters of the depth, where the recall study's probe reads too."""
     return arrays[f"states/{name}"][:, 2]
 
 
 def lens_signals(arrays: Arrays) -> np.ndarray:
-    """The logit lens's curves at the span, as means over eighths of the layers."""
-    curves = [np.log(arrays[f"curves/{name}"].clip(1e-30)) for name in ("prob", "rank", "top_prob")]
-    parts = min(8, curves[0].shape[1])
+    """The logit lens's curves at the span, as means over a few runs of layers."""
+    logs = [np.log(arrays[f"curves/{name}"].clip(1e-30)) for name in ("prob", "rank", "top_prob")]
+    parts = min(CURVE_PARTS, logs[0].shape[1])
     return np.column_stack(
         [
             part.mean(1)
-            for curve in [*curves, arrays["curves/entropy"]]
+            for curve in [*logs, arrays["curves/entropy"]]
             for part in np.array_split(curve, parts, axis=1)
         ]
     )

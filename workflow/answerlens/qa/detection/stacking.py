@@ -10,7 +10,8 @@ from answerlens.detection.folds import Split
 from answerlens.detection.linear import Linear
 from answerlens.detection.probe import Probes
 
-PENALTY = 30
+PROBE_PENALTY = 6  # times the width
+PENALTY = 30  # of the logistic regression
 
 
 def fit_stacks(
@@ -23,7 +24,7 @@ def fit_stacks(
     probes = [
         {without: fitting.without(without) for without in wanted}
         for states in views
-        for fitting in [Probes(states, wrong, folds)]
+        for fitting in [Probes(states, wrong, folds, PROBE_PENALTY)]
     ]
 
     def fit(without: frozenset[int]) -> Linear:

@@ -16,6 +16,7 @@ from answerlens.qa.detection.baselines import baseline_scores
 from answerlens.qa.detection.stacking import fit_stacks
 from answerlens.qa.measure.stored import Observed
 
+ROWS_AT_ONCE = 256
 OURS = ("answerlens", "answerlens")
 
 
@@ -44,8 +45,11 @@ def score_answers(answers: pd.DataFrame, observed: Observed, instruction: str, s
     labels = (said["outcome"] == "wrong").to_numpy()
     baselines = baseline_scores(said, observed.arrays, labels, splits)
 
-    values = inputs.features(observed.arrays)
-    odds = np.array([stack.log_odds(values) for stack in stacks])[fold, np.arange(len(said))]
+    odds = np.empty(len(said))
+    for part in np.array_split(np.arange(len(said)), len(said) // ROWS_AT_ONCE + 1):
+        values = inputs.features(observed.at(said.index[part]))
+        for number, stack in enumerate(stacks):
+            odds[part[fold[part] == number]] = stack.log_odds(values[fold[part] == number])
     held_out = np.concatenate([odds[train[test]] for _, test in folds])
     trial = Trial.of("cluster", chosen, folds, {OURS: held_out})
     calibrations = [*fold_calibrations(trial, OURS), Calibration.fit(held_out, trial.wrong)]

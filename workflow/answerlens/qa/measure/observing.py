@@ -1,7 +1,6 @@
 """From an answer's states to the few vectors and numbers that are kept of each claim."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,31 +13,10 @@ from answerlens.lens.head import Head
 from answerlens.lens.readout import read_tokens
 from answerlens.qa.data.spans import Characters, Claim
 from answerlens.qa.measure.passes import Passed
-from answerlens.qa.measure.stored import DEPTHS
+from answerlens.qa.measure.stored import DEPTHS, VIEWS, Located
 
 CURVES_AT_ONCE = 32
 LEAST_PROBABILITY = 1e-30
-
-
-class Located(NamedTuple):
-    """A claim's tokens, by their steps in the answer."""
-
-    text: np.ndarray
-    span: np.ndarray
-    new_words: np.ndarray
-
-    def views(self) -> dict[str, np.ndarray]:
-        """The steps whose states are averaged. A step's state has seen only the tokens before."""
-        return {
-            "question": np.array([0]),
-            "before_span": self.span[:1],
-            "span": self.span + 1,
-            "span_end": self.span[-1:] + 1,
-            "new_words": self.new_words + 1,
-            "before_new_words": self.new_words,
-            "text": self.text + 1,
-            "end": self.text[-1:] + 1,
-        }
 
 
 def locate(vocabulary: Vocabulary, tokens: Sequence[int], claims: Sequence[Claim]) -> list[Located]:
@@ -84,14 +62,13 @@ def pooled_states(
     points = _on_device(head, 2 * np.round(np.multiply(DEPTHS, head.layers)).astype(int))
     states = passed.residual.index_select(1, points).float()
     states = functional.rms_norm(states, states.shape[-1:]).flatten(1)  # so that float16 holds them
-    views = [{k: passed.places[at][v] for k, v in own.views().items()} for at, own in claims]
-    bags = [bag for own in views for bag in own.values()]
+    bags = [passed.places[at][steps(own)] for at, own in claims for steps in VIEWS.values()]
     offsets = np.cumsum([0, *map(len, bags[:-1])])
     means = functional.embedding_bag(
         _on_device(head, np.concatenate(bags)), states, _on_device(head, offsets)
     )
-    pooled = means.half().cpu().numpy().reshape(len(claims), len(views[0]), len(DEPTHS), -1)
-    return {f"states/{name}": pooled[:, at] for at, name in enumerate(views[0])}
+    pooled = means.half().cpu().numpy().reshape(len(claims), len(VIEWS), len(DEPTHS), -1)
+    return {f"states/{name}": pooled[:, at] for at, name in enumerate(VIEWS)}
 
 
 def span_curves(

@@ -1,8 +1,9 @@
 """What a run keeps of its answers' states. It can be read without torch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -10,7 +11,28 @@ import pandas as pd
 
 from answerlens.io.hdf5 import open_hdf5
 
-DEPTHS = (0.5, 0.625, 0.75, 0.875, 1.0)  # of the layers whose states are kept
+
+class Located(NamedTuple):
+    """A claim's tokens, by their steps in the answer."""
+
+    text: np.ndarray
+    span: np.ndarray
+    new_words: np.ndarray
+
+
+DEPTHS = (0.5, 0.625, 0.75)  # of the layers whose states are kept
+# The steps whose states each view averages, from the steps of a claim's tokens. A step's state has
+# seen only the tokens before it.
+VIEWS: dict[str, Callable[[Located], np.ndarray]] = {
+    "question": lambda _: np.array([0]),
+    "before_span": lambda claim: claim.span[:1],
+    "span": lambda claim: claim.span + 1,
+    "span_end": lambda claim: claim.span[-1:] + 1,
+    "new_words": lambda claim: claim.new_words + 1,
+    "before_new_words": lambda claim: claim.new_words,
+    "text": lambda claim: claim.text + 1,
+    "end": lambda claim: claim.text[-1:] + 1,
+}
 Arrays = Mapping[str, np.ndarray]  # by name, each with a row for each claim
 
 
