@@ -20,6 +20,7 @@ if __name__ == "__main__":
     job = json.loads(path.read_text())
     for name, options in job["models"].items():
         model, texts = load(**options), job["texts"]
+        assert (model.network.batching, model.network.has_modules) == ("shared", True)
         [batch] = generate(model.network, texts[:1], STEPS, keep=lambda *_: [STEPS - 1])
         np.savez(
             path.with_name(name),

@@ -71,10 +71,12 @@ def run(
         # Without a mask, transformers would take each branch for a text of its own. This one is
         # long enough to be asked about any position.
         mask = tokens.new_ones(1, len(tokens) + tree.paths.shape[1])
+        if MAKES_OWN_MASKS:  # unless it is given one, which is not read
+            mask = tokens.new_zeros(1, 1, 1, 1, dtype=network.dtype)
         inputs = {
             "input_ids": tokens[None],
             "position_ids": network.tensor(tree.position)[None],
-            "attention_mask": mask[:, None, None, :1] - 1 if MAKES_OWN_MASKS else mask,
+            "attention_mask": mask,
         }
         return _to_the_head(Pass(network, rows, _finish, record, around, attention), inputs)
     inputs = {"input_ids": tokens.view(len(tree.paths), -1)}
