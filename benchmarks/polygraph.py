@@ -15,21 +15,25 @@ import torch
 from lm_polygraph import WhiteboxModel, estimators, stat_calculators
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+ENTROPY = stat_calculators.EntropyCalculator()
 GREEDY = stat_calculators.GreedyProbsCalculator(output_attentions=False)
 # Each kind's calculators, and the estimators that need no others.
 KINDS = {
     "one pass": (
-        [GREEDY, stat_calculators.EntropyCalculator()],
+        [GREEDY, ENTROPY],
         [
             estimators.MaximumSequenceProbability(),
             estimators.Perplexity(),
             estimators.MeanTokenEntropy(),
             estimators.SelfCertainty(),
+            estimators.RenyiNeg(),
+            estimators.FisherRao(),
+            estimators.BoostedProbSequence(),
         ],
     ),
     "attention": (
-        [stat_calculators.GreedyProbsCalculator(), stat_calculators.EntropyCalculator()],
-        [estimators.RAUQ(instruct=True, use_entropy=True)],
+        [stat_calculators.GreedyProbsCalculator(), ENTROPY],
+        [estimators.RAUQ(instruct=True, use_entropy=entropy) for entropy in (False, True)],
     ),
     "sampled": (
         [GREEDY, stat_calculators.SamplingGenerationCalculator()],
@@ -53,14 +57,15 @@ def run(model: Any, kind: str, questions: list[str], batch: int, steps: int) -> 
     found: dict[str, Any] = {str(each): {"seconds": 0, "scores": []} for each in chosen}
     answers = []
     for start in range(0, len(questions), batch):
-        texts, stats, shared = questions[start : start + batch], {"model": model}, 0.0
+        texts, stats, costs = questions[start : start + batch], {"model": model}, {}
         for calculator in calculators:
-            seconds, made = timed(calculator, stats, texts, model, steps)
-            stats, shared = stats | made, shared + seconds
+            costs[calculator], made = timed(calculator, stats, texts, model, steps)
+            stats |= made
         answers += stats["greedy_texts"]
         for estimator in chosen:
             seconds, scores = timed(estimator, stats)
-            found[str(estimator)]["seconds"] += shared + seconds
+            unused = 0 if "entropy" in estimator.stats_dependencies else costs.get(ENTROPY, 0)
+            found[str(estimator)]["seconds"] += sum(costs.values()) - unused + seconds
             found[str(estimator)]["scores"] += map(float, scores)
     return {"answers": answers, "estimators": found}
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from pydantic import Field
 
@@ -67,9 +66,9 @@ def prepare_questions(
     table = table.groupby(COLUMNS[:-1], sort=False)["gold"].sum().reset_index()
     tally.count("repeats are joined", "qa.data", questions=len(table))
     if limit:
-        shuffled = table.iloc[np.random.default_rng(seed).permutation(len(table))]
-        pools = shuffled["data"].where(shuffled["protocol"] == TRANSFER, "")
-        table = shuffled.groupby(pools).head(limit).sort_index().reset_index(drop=True)
+        pools = table.groupby(table["data"].where(table["protocol"] == TRANSFER, ""))
+        samples = (own.sample(frac=1, random_state=seed)[:limit] for _, own in pools)
+        table = pd.concat(samples).sort_index().reset_index(drop=True)
         tally.count("a seeded sample", "qa.limit", questions=len(table))
     words = load_language(base_language(language))
     gold = [

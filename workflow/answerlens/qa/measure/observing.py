@@ -78,8 +78,10 @@ def span_curves(
     [claims, L+1]."""
     places = np.array([passed.places[at][own.span[0]] for at, own in claims])
     tokens = np.array([passed.tokens[at][own.span[0]] for at, own in claims])
-    read = _read(head, passed.residual[:, ::2], places, tokens, CURVES_AT_ONCE)
-    return {f"curves/{name}": values for name, values in read.items()}
+    # An answer shares its span with one of its sentences.
+    _, first, same = np.unique(places, return_index=True, return_inverse=True)
+    read = _read(head, passed.residual[:, ::2], places[first], tokens[first], CURVES_AT_ONCE)
+    return {f"curves/{name}": values[same] for name, values in read.items()}
 
 
 def _read(

@@ -46,7 +46,7 @@ class Observed:
 
     @classmethod
     def load(cls, shards: Sequence[str | Path], group: str = "") -> Observed:
-        """With a `cluster`, such as `curves`, only its arrays."""
+        """With a `group`, such as `curves`, only its arrays."""
         parts: dict[str, list[np.ndarray]] = {}
         for path in shards:
             with open_hdf5(path) as file:
