@@ -35,8 +35,9 @@ def project(tmp_path_factory, taught_folder):
         table.assign(answer=gold)[111:].to_csv(project.folder / "new.csv")
 
     write("Zzyzx")
-    project.run("results/mine/qa/tiny/generations/0.tsv", cores=1)
-    spans = project.table("qa/tiny/generations/0.tsv")["span"]
+    made = ["qa/tiny/generations/0.tsv", "qa/tiny/transfer/generations/0.tsv"]
+    project.run(*(f"results/mine/{path}" for path in made), cores=1)
+    spans = pd.concat(map(project.table, made)).set_index("row")["span"]
     write(spans.where((table["right"] == 1) & (spans != ""), "Zzyzx"))
     project.output = project.run(cores=1)
     return project
@@ -48,8 +49,18 @@ def test_gold_answers_reach_no_span_and_no_feature(project):
     assert "rule answer_questions" not in project.output
     record = project.results / "provenance/qa+tiny+observed+0.h5.json"
     recipe = json.loads(record.read_text())["recipe"]
-    assert recipe["params"]["reads"] == {"questions.tsv": ["question", "passage"]}
+    assert recipe["params"]["reads"] == {"questions.tsv": ["row", "question", "passage"]}
     assert not recipe["sources"]
+
+
+def test_other_transfer_questions_keep_the_answers_to_the_data(project):
+    path = project.folder / "new.csv"
+    before = path.read_text()
+    path.write_text(f"{before}0,Who is new?,0,Nobody\n")
+    plan = project.run("-n")
+    path.write_text(before)
+    assert "tiny/transfer/observed/0.h5" in plan
+    assert "output: results/mine/qa/tiny/observed/0.h5" not in plan
 
 
 def test_the_run_has_its_tables_verdicts_and_examples(project):

@@ -5,18 +5,27 @@ QA_FILES = {"data": RUN.studies["qa"].files(), "transfer": RUN.studies["qa"].tra
 # No model job sees a gold answer, so correcting one repeats none of them.
 ASKING = dict(
     model=RUN.model_options("qa"),
-    reads={"questions.tsv": ["question", "passage"]},
+    reads={"questions.tsv": ["row", "question", "passage"]},
     shards=QA.shards,
     instruction=QA.instruction,
     steps=QA.answer_tokens,
 )
+# Transfer files have jobs of their own, so that adding one keeps the answers to the data.
+POOLS = ["", "transfer/"] if QA.transfer else [""]
+of_both_pools = lambda pattern: [
+    path for pool in POOLS for path in RUN.shards("qa", "{model}/" + pool + pattern)
+]
+
+
+wildcard_constraints:
+    pool="|transfer/",
 
 
 rule prepare_questions:
     input:
         **QA_FILES,
     output:
-        questions=OUT / "qa/questions.tsv",
+        questions=[OUT / f"qa/{pool}questions.tsv" for pool in POOLS],
         counts=OUT / "qa/tables/selection.tsv",
         left_out=OUT / "qa/tables/left_out.tsv",
     localrule: True
@@ -33,10 +42,10 @@ rule prepare_questions:
 rule answer_questions:
     input:
         checkpoint=CHECKPOINT,
-        questions=rules.prepare_questions.output.questions,
+        questions=OUT / "qa/{pool}questions.tsv",
     output:
-        observed=OUT / "qa/{model}/observed/{shard}.h5",
-        generations=OUT / "qa/{model}/generations/{shard}.tsv",
+        observed=OUT / "qa/{model}/{pool}observed/{shard}.h5",
+        generations=OUT / "qa/{model}/{pool}generations/{shard}.tsv",
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=20 + 60 // QA.shards),
@@ -50,9 +59,9 @@ rule answer_questions:
 rule sample_answers:
     input:
         checkpoint=CHECKPOINT,
-        questions=rules.prepare_questions.output.questions,
+        questions=OUT / "qa/{pool}questions.tsv",
     output:
-        OUT / "qa/{model}/samples/{shard}.tsv",
+        OUT / "qa/{model}/{pool}samples/{shard}.tsv",
     threads: MODEL_THREADS
     resources:
         **model_job(minutes=20 + 40 * QA.samples // QA.shards),
@@ -67,8 +76,8 @@ rule sample_answers:
 rule grade_questions:
     input:
         questions=rules.prepare_questions.output.questions,
-        generations=RUN.shards("qa", "{model}/generations/{shard}.tsv"),
-        samples=RUN.shards("qa", "{model}/samples/{shard}.tsv") if QA.samples else [],
+        generations=of_both_pools("generations/{shard}.tsv"),
+        samples=of_both_pools("samples/{shard}.tsv") if QA.samples else [],
     output:
         graded=OUT / "qa/{model}/graded.tsv",
         counts=OUT / "qa/{model}/tables/outcomes.tsv",
@@ -96,7 +105,7 @@ rule compare_span_curves:
 rule detect_wrong_answers:
     input:
         graded=rules.grade_questions.output.graded,
-        observed=RUN.shards("qa", "{model}/observed/{shard}.h5"),
+        observed=of_both_pools("observed/{shard}.h5"),
     output:
         tables=[
             OUT / "qa/{model}/answers.tsv",

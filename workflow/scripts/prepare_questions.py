@@ -6,5 +6,7 @@ with job(snakemake.log[0]):
     files, params = snakemake.input, snakemake.params
     how = (params.columns, params.limit, params.seed, params.language)
     made = prepare_questions(files.data, files.transfer, *how)
-    for name, table in made._asdict().items():
-        write_table(table, snakemake.output[name])
+    for table, path in zip(made.pools(), snakemake.output.questions, strict=False):
+        write_table(table, path)
+    write_table(made.counts, snakemake.output.counts)
+    write_table(made.left_out, snakemake.output.left_out)

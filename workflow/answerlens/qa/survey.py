@@ -29,7 +29,7 @@ class QuestionSurvey(Survey[Qa]):
         return Preview(counts, asked, [f"right answers: {' | '.join(g)}" for g in golds], remarks)
 
     def texts(self) -> pd.DataFrame | None:
-        return self.questions.questions if self.files else None
+        return self.questions.pools()[0] if self.files else None
 
 
 SURVEY = QuestionSurvey

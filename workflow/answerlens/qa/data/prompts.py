@@ -29,5 +29,5 @@ def read_shard(
     path: str | Path, shard: int, shards: int, instruction: str
 ) -> tuple[pd.Index, list[Question]]:
     """One job's rows of `questions.tsv`, and their questions."""
-    own = shard_of(read_table(path), "question", shard, shards)
+    own = shard_of(read_table(path).set_index("row"), "question", shard, shards)
     return own.index, questions_in(own, instruction)

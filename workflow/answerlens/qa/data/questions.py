@@ -45,6 +45,11 @@ class Questions(NamedTuple):
     counts: pd.DataFrame
     left_out: pd.DataFrame
 
+    def pools(self) -> list[pd.DataFrame]:
+        """The questions of the data and those of transfer, each with its `row` among all."""
+        table = self.questions.reset_index(names="row")
+        return [table[table["protocol"] == protocol] for protocol in (HELD_OUT, TRANSFER)]
+
 
 def prepare_questions(
     data: Sequence[str | Path],
