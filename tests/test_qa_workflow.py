@@ -100,6 +100,12 @@ def test_the_command_scores_answers_and_their_sentences(project, run, tmp_path, 
     assert own["answer"] == run.detect(question)["answer"].item()
 
 
+def test_the_command_says_which_columns_it_passes_over(project, tmp_path, caplog):
+    (tmp_path / "q.csv").write_text("question,response\nWho?,Nobody\n")
+    main(["detect", str(project.results), "--file", f"{tmp_path}/q.csv"])
+    assert "these columns are not used: response" in caplog.text
+
+
 def test_faults_in_use_are_named(run):
     with pytest.raises(InputError, match="one for each prompt, and has 1 for 2"):
         run.detect(["Who?", "Where?"], answers="Lima")

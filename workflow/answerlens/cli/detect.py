@@ -1,6 +1,7 @@
 """`answerlens detect`: prompts in, answers and their probabilities out."""
 
 import json
+import logging
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 from answerlens.api.runs import open_run
 from answerlens.errors import InputError
 from answerlens.io.files import FIGURE_FORMATS, TABLE_SUFFIXES, read_text, tidy
+from answerlens.io.progress import log
 from answerlens.machine.heap import keep_freed_memory
 from answerlens.readers.reading import read_records
 from answerlens.readers.records import Passage, Record, Text
@@ -55,7 +57,10 @@ def detect_lines(given: Namespace) -> Iterator[str]:
             row[name] = text
     run = open_run(given.run, given.model)
     study = run.detecting_study(given.study, bool(given.answer or given.passage))
-    rows += read_prompts(given.file, study.scores_answers) if given.file else []
+    if given.file:  # it may take long, and may have its answers in a column that is not read
+        logging.basicConfig(format="%(message)s")
+        log.setLevel(logging.INFO)
+        rows += read_prompts(given.file, study.scores_answers)
     if (plot := given.plot) and not study.curves:
         raise InputError(f"--plot draws a first token's curves, and '{study.name}' reads none.")
     if plot and (plot.suffix[1:] not in FIGURE_FORMATS or len(rows) > MOST_PLOTTED):

@@ -12,6 +12,7 @@ from answerlens.grading.languages import Language
 from answerlens.io.hdf5 import writing_hdf5
 from answerlens.io.progress import Progress
 from answerlens.lens.head import Head
+from answerlens.machine.heap import release_freed_memory
 from answerlens.qa.data.prompts import Question
 from answerlens.qa.data.spans import Claim, find_claims
 from answerlens.qa.measure import observing
@@ -46,6 +47,8 @@ class Answerer:
     def write(self, questions: Sequence[Question], steps: int, p_true: bool) -> list[Answer]:
         """The model's own answers. Where it spells one with other tokens than the tokenizer would,
         it reads that again, so that what is observed depends on the text alone."""
+        if not questions:
+            return []
         vocabulary, prompts = self.model.vocabulary, [each.prompt for each in questions]
         follow_up = vocabulary.tokenizer.encode(FOLLOW_UP, add_special_tokens=False).ids * p_true
         verdicts = [vocabulary.first_token("", word, reply=FOLLOW_UP) for word in ("False", "True")]
@@ -64,6 +67,7 @@ class Answerer:
                 if own != tokens[: len(own)]:
                     respelled.append(row)
             progress.advance(len(passed.rows))
+            release_freed_memory()  # batches differ in size, so the heap would grow with its gaps
         again = self.read(
             [questions[row] for row in respelled], [answers[r].text for r in respelled]
         )
@@ -73,12 +77,14 @@ class Answerer:
 
     def read(self, questions: Sequence[Question], texts: Sequence[str]) -> list[Answer]:
         """Answers that exist already, with no white space at their ends."""
-        prompts = [question.prompt for question in questions]
-        return [
-            answer
-            for passed in read_answers(self.model, prompts, texts, self.batch_tokens)
-            for answer in self._observe(passed, questions, [texts[row] for row in passed.rows])
-        ]
+        if not questions:
+            return []
+        prompts, answers = [question.prompt for question in questions], list[Answer]()
+        progress = Progress("Reading", len(texts), "answers")
+        for passed in read_answers(self.model, prompts, texts, self.batch_tokens):
+            answers += self._observe(passed, questions, [texts[row] for row in passed.rows])
+            progress.advance(len(passed.rows))
+        return answers
 
     def _observe(
         self, passed: Passed, questions: Sequence[Question], texts: Sequence[str]
