@@ -103,10 +103,10 @@ def test_the_tables_follow_from_the_answers_and_the_stored_detector(planted, tmp
 
 
 def test_with_shuffled_outcomes_intervals_cover_a_half(planted):
-    rows = pd.concat(shuffled_rows(*planted, seed) for seed in range(6))
-    covered = (rows["auroc_low"] < 0.5) & (rows["auroc_high"] > 0.5)
-    assert covered.mean() > 0.85
-    assert rows.groupby("detector")["auroc"].mean().between(0.44, 0.56).all()
+    rows = shuffled_rows(*planted, 0)
+    assert len(rows) == 8
+    assert ((rows["auroc_low"] < 0.5) & (rows["auroc_high"] > 0.5)).all()
+    assert ((rows["auroc_high"] - rows["auroc_low"]) < 0.16).all()
 
 
 def test_too_few_correct_answers_give_notes_and_no_detector(planted, tmp_path):

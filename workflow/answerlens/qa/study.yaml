@@ -32,7 +32,9 @@ tables:
   detector_in_use: >-
     Our detector's probabilities. The calibration error is the mean distance between predicted and
     observed rates.
-  shuffled: Every detector once more with shuffled outcomes, where its interval should cover 0.5.
+  shuffled: >-
+    Every detector again with shuffled outcomes, where its interval should cover 0.5. The figures are
+    means over four shuffles.
   outcomes: >-
     Answers by outcome. “span_has_gold” is the share of correct answers whose span overlaps the gold answer.
   span_contrasts: >-

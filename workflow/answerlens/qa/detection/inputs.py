@@ -8,12 +8,12 @@ CURVE_PARTS = 8
 
 
 def views(arrays: Arrays) -> list[np.ndarray]:
-    """What each probe reads: a view at the two later depths, and what it gained since the first."""
+    """What each probe reads: a view at each depth, and what it gained between the first two."""
     return [
         states
         for name in VIEWS
         for own in [arrays[f"states/{name}"]]
-        for states in (own[:, 1], own[:, 1] - own[:, 0], own[:, 2])
+        for states in (*own.swapaxes(0, 1), own[:, 1] - own[:, 0])
     ]
 
 
@@ -36,7 +36,10 @@ def lens_signals(arrays: Arrays) -> np.ndarray:
 
 
 def signals(arrays: Arrays) -> np.ndarray:
-    return np.hstack([arrays["uncertainty"], arrays["wording"], lens_signals(arrays)])
+    """Uncertainty is on a log scale, so that one odd token or a long answer cannot decide all."""
+    return np.hstack(
+        [np.log1p(abs(arrays["uncertainty"])), arrays["wording"], lens_signals(arrays)]
+    )
 
 
 def features(arrays: Arrays) -> np.ndarray:

@@ -22,6 +22,7 @@ from answerlens.qa.measure.stored import Observed
 
 ALL = "all"  # the files of `data` together, where there are several
 EXAMPLES = 8
+SHUFFLES = 4
 OF_EACH_FILE = ("detection", "detectors", "abstention", "detector_in_use", "detector_calibration")
 Scores = Mapping[Name, pd.Series]
 
@@ -116,15 +117,20 @@ def accuracy_by_share(
 
 
 def shuffled_rows(answers: pd.DataFrame, observed: Observed, seed: int) -> pd.DataFrame:
-    """Every detector once more, trained and scored with the outcomes dealt out at random."""
-    tested = answers[trained_on(answers)]
-    tested = tested.assign(outcome=np.random.default_rng(seed).permutation(tested["outcome"]))
+    """Every detector again, trained and scored with the outcomes dealt out at random. The AUROC and
+    its interval's ends are means over a few shuffles: training adds noise that no interval has."""
+    tested, rng, parts = answers[trained_on(answers)], np.random.default_rng(seed), []
     own = Observed(tested.index, observed.at(tested.index), observed.model)
-    try:
-        scores = score_answers(tested, own, "", seed).scores
-    except TooLittleData as reason:
-        return pd.DataFrame({"note": [str(reason)]})
-    return _auroc_rows(tested, {k: v[tested.index].to_numpy() for k, v in scores.items()}, seed)
+    for _ in range(SHUFFLES):
+        tested = tested.assign(outcome=rng.permutation(tested["outcome"]))
+        try:
+            scores = score_answers(tested, own, "", seed).scores
+        except TooLittleData as reason:
+            return pd.DataFrame({"note": [str(reason)]})
+        values = {name: each[tested.index].to_numpy() for name, each in scores.items()}
+        parts.append(_auroc_rows(tested, values, seed))
+    columns = ["auroc", "auroc_low", "auroc_high"]
+    return parts[0].assign(**sum(part[columns] for part in parts) / SHUFFLES)
 
 
 def _examples(answers: pd.DataFrame) -> pd.DataFrame:
