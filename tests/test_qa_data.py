@@ -74,7 +74,14 @@ def test_near_duplicates_and_questions_on_one_passage_share_a_group():
     others = [f"What is the capital of {country}?" for country in countries]
     asked = [PERU, "what is the capital of peru", "Who is she?", "Where does he live?", *others]
     table = pd.DataFrame({"question": asked, "passage": ["", "", "A tale", "A tale", *[""] * 6]})
-    assert group_questions(table).tolist() == [0, 0, 1, 1, 2, 3, 4, 5, 6, 7]
+    table["protocol"], expected = "held_out", [0, 0, 1, 1, 2, 3, 4, 5, 6, 7]
+    assert group_questions(table).tolist() == expected
+
+    # The second would join two groups of the data, were it trained on.
+    more = {"question": [others[1], PERU, "Why?"], "passage": ["", "A tale", ""]}
+    both = pd.concat([table, pd.DataFrame(more).assign(protocol="transfer")], ignore_index=True)
+    *old, new = group_questions(both)
+    assert old == [*expected, 3, 0] and new not in old
 
 
 @pytest.mark.parametrize(

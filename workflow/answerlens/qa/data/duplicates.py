@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import radius_neighbors_graph
 
 from answerlens.grading.spelling import plain, word_pattern
+from answerlens.qa.data.questions import HELD_OUT
 
 ALIKE = 0.8  # the cosine of two questions' TF-IDF vectors
 _WORDS = word_pattern(decimal_comma=False, ordinal_endings=set())
@@ -18,7 +19,16 @@ def words(text: str) -> list[str]:
 
 
 def group_questions(questions: pd.DataFrame) -> np.ndarray:
-    """A number for each row, which it shares with near-duplicates and with its passage's others."""
+    """A number for each row, which it shares with near-duplicates and with its passage's others.
+    Transfer questions may join a group of the data, but change none, and so no fold."""
+    is_data = questions["protocol"] == HELD_OUT
+    groups = pd.Series(_components(questions[is_data]), questions.index[is_data])
+    groups, joint = groups.reindex(questions.index), _components(questions)
+    joined = groups.fillna(groups.groupby(joint).transform("first"))
+    return np.where(joined.isna(), joint + len(questions), joined).astype(int)
+
+
+def _components(questions: pd.DataFrame) -> np.ndarray:
     vectors = TfidfVectorizer(analyzer=words).fit_transform(questions["question"])
     alike = radius_neighbors_graph(vectors, 1 - ALIKE, metric="cosine", include_self=True)
     rows = pd.Series(np.arange(len(questions)))
