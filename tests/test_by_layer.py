@@ -15,7 +15,8 @@ from answerlens.io.tables import or_note
 from answerlens.lens.head import Head
 from answerlens.recall.analysis import claims
 from answerlens.recall.analysis.contrasts import contrast_table
-from answerlens.recall.analysis.curves import mean_contributions
+from answerlens.recall.analysis.curves import mean_contributions, mean_curves
+from answerlens.recall.analysis.ranks import rank_shares
 from answerlens.recall.measure.ablate import ablate_pairs
 from answerlens.recall.measure.generate import generate_answers
 from answerlens.recall.measure.positions import NO_MODULES, mean_effects
@@ -37,9 +38,9 @@ def test_curves_are_given_and_what_needs_modules_says_why_it_is_not(tmp_path):
     curves, modules = (Measurements.load(tmp_path / name) for name in ("c.h5", "m.h5"))
     effects = ablate_pairs(model, answers, pairs)
 
-    chances = curves.arrays["logit/prob"]
-    np.testing.assert_allclose(chances[:, 1::2], chances[:, :-1:2], rtol=1e-4)
-    assert (chances[:, 2::2] != chances[:, :-1:2]).all()
+    assert np.diff(curves.arrays["logit/prob"]).all()  # no point repeats the one before
+    for table in (mean_curves(pairs, curves, "known", 0), rank_shares(pairs, curves)):
+        assert set(table["layer"]) == set(range(families.LAYERS + 1))
     assert list(or_note(mean_contributions, pairs, modules, 0)["note"]) == [NO_MODULES]
     assert list(or_note(mean_effects, pairs, effects)["note"]) == [NO_MODULES]
     contrasts = contrast_table(pairs, pairs, pairs, curves, modules, effects, 0)

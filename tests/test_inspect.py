@@ -49,7 +49,8 @@ def check_records(records, source, tokens, expected, translators=None):
             assert (record["step"], record["layer"]) == (step, layer)
             best = probabilities.topk(5)
             assert [p for _, p in record["top"]] == pytest.approx(best.values.tolist(), abs=1e-3)
-            assert record["top"][0][0] == tokenizer.decode(best.indices[:1])
+            text = tokenizer.decode(best.indices[:1])
+            assert record["top"][0][0] == text or "\ufffd" in text
             for prefix, each in followed.items():
                 assert record[f"{prefix}token"] == tokenizer.decode([each])
                 assert record[f"{prefix}prob"] == pytest.approx(
@@ -67,6 +68,23 @@ def check_model(capsys, source):
     assert {record["lens"] for record in records} == {"logit"}
     tokens = AutoTokenizer.from_pretrained(source).encode(PROMPT)
     check_records(records, source, tokens, lambda _: " Lima")
+
+
+def test_top_tokens_keep_their_order_where_probabilities_underflow(tmp_path, capsys):
+    model = plain.load(tiny.save_random_model(tmp_path, "llama"))
+    model.lm_head.weight *= 1e4
+    model.save_pretrained(tmp_path)
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path)
+    best = model(torch.tensor([tokenizer.encode(PROMPT)])).logits[0, -1].topk(5).indices
+    top = answerlens.inspect(tmp_path, PROMPT, tokens=1).records[-1]["top"]
+    assert top[-1][1] == 0
+    for (text, _), expected in zip(top, tokenizer.batch_decode(best[:, None]), strict=True):
+        assert text == expected or "\ufffd" in expected
+
+
+def test_a_part_of_a_character_shows_as_its_bytes(taught_folder):
+    found = answerlens.inspect(taught_folder, "首都是", expect="北京", tokens=1)
+    assert found.records[0]["expected_token"] == "\\xe5"
 
 
 def test_probabilities_are_those_of_transformers(taught_folder, capsys):

@@ -1,6 +1,8 @@
 """Loading a checkpoint, ready for the engine."""
 
-from collections.abc import Collection
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -123,11 +125,16 @@ def load_weights(
         device = cards[0] if len(cards) == 1 else "cpu"
         options |= quantized.loading_options(described, device, quantize)
         options |= {"weights_only": True, "ignore_mismatched_sizes": True}  # reported below
-        model, report = auto_class.from_pretrained(folder, output_loading_info=True, **options)
+        with _without_load_report():
+            model, report = auto_class.from_pretrained(folder, output_loading_info=True, **options)
         if report["mismatched_keys"]:
             raise InputError("Its weights have other shapes than its config.json gives them.")
         if missing := sorted(report["missing_keys"]):
             raise InputError(f"Its files lack {len(missing)} weights, such as {missing[0]}.")
+        if unused := sorted(report["unexpected_keys"]):
+            log.info(
+                "The model does not use %d of its tensors, such as %s.", len(unused), unused[0]
+            )
         quantized.finish_loading(model, options[DTYPE_ARGUMENT])
     if adapter:
         fit_vocabulary(model, changes)
@@ -136,6 +143,19 @@ def load_weights(
     _drop_towers(model)
     place(model, cards)
     return model.eval().requires_grad_(False)
+
+
+@contextmanager
+def _without_load_report() -> Iterator[None]:
+    """transformers would print a table of what `load_weights` says in a line."""
+
+    def is_other(record: logging.LogRecord) -> bool:
+        return "LOAD REPORT" not in record.getMessage()
+
+    with ExitStack() as undo:
+        (logger := logging.getLogger("transformers.modeling_utils")).addFilter(is_other)
+        undo.callback(logger.removeFilter, is_other)
+        yield
 
 
 def _auto_class(family: str, adapter: Collection[str]) -> Any:

@@ -67,7 +67,9 @@ class LiveModel:
             first = network.tensor([tokens[0] for tokens in batch.tokens]).split(STATES_AT_ONCE)
             for states, tokens in zip(residual, first, strict=True):
                 each = torch.arange(len(states), device=network.device)
-                curves.append(read_curves(self.head, self.lens, states, each, tokens))
+                curves.append(
+                    read_curves(self.head, self.lens, states, each, tokens, network.has_modules)
+                )
         order = np.argsort([row for row, _, _ in keys])
         arrays = {
             name: torch.cat([part[name] for part in curves]).cpu().numpy()[order]

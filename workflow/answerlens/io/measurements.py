@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from answerlens.io.hdf5 import open_hdf5, writing_hdf5
+from answerlens.io.states import has_modules
 
 KEY = ["row", "step", "token"]
 MEASURES = ("prob", "rank", "entropy", "top_prob")
@@ -46,7 +47,7 @@ class Measurements:
     @property
     def has_modules(self) -> bool:
         """Whether the model's attention and MLP outputs could be told apart."""
-        return self.attributes.get("modules") != "none"
+        return has_modules(self.attributes)
 
     @property
     def lenses(self) -> list[str]:
@@ -54,8 +55,10 @@ class Measurements:
 
     def layers(self, lens: str) -> np.ndarray:
         """The layer of each of a lens's points. A half is the middle of the next block."""
-        points = np.arange(self.arrays[f"{lens}/prob"].shape[1])
-        return points / 2 if lens == "logit" else points
+        points = np.arange(
+            next(x for name, x in self.arrays.items() if name.startswith(lens)).shape[1]
+        )
+        return points / 2 if lens == "logit" and self.has_modules else points
 
     def by_layer(self, keys: pd.DataFrame) -> pd.DataFrame:
         """Curves as a table, with a line for each key, lens and layer."""

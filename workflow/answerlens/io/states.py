@@ -19,6 +19,11 @@ class States:
     step: np.ndarray  # [n]
 
 
+def has_modules(attributes: Mapping[str, str]) -> bool:
+    """Whether the model of a result file has separate attention and MLP outputs."""
+    return attributes.get("modules") != "none"
+
+
 @contextmanager
 def writing_states(
     path: str | Path, sizes: tuple[int, int, int], attributes: Mapping[str, str]

@@ -14,10 +14,16 @@ BIT = math.log(2)
 
 
 def read_curves(
-    head: Head, lens: TunedLens | None, residual: Tensor, state: Tensor, token: Tensor
+    head: Head,
+    lens: TunedLens | None,
+    residual: Tensor,
+    state: Tensor,
+    token: Tensor,
+    modules: bool = True,
 ) -> dict[str, Tensor]:
-    """`read_tokens` under each lens, named as in `logit/prob`, of `residual` [s, 2L+1, d]."""
-    logit = read_tokens(head, residual, state, token)
+    """`read_tokens` under each lens, named as in `logit/prob`, of `residual` [s, 2L+1, d].
+    Without `modules`, no point inside a block is read."""
+    logit = read_tokens(head, residual if modules else residual[:, ::2], state, token)
     curves = {f"logit/{name}": values for name, values in logit.items()}
     if lens:
         tuned = read_tokens(head, lens.translate(residual[:, :-1:2]), state, token)

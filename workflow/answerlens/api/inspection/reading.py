@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from answerlens.api.inspection.result import Inspection
 from answerlens.engine.generation import generate
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from answerlens.api.runs import Run
 
 TOP = 5
+BYTE_OF = {mark: byte for byte, mark in bytes_to_unicode().items()}  # in byte-level tokens
 TOKENS, CHAT_TOKENS = 4, 12  # a chat model tends to repeat the question first
 
 
@@ -46,7 +48,7 @@ def inspect(
         "expected text": "-" if expect is None else expect,
     }.items():
         if not isinstance(text, str) or not text.strip():
-            raise InputError(f"The {name} is empty, or no string.")
+            raise InputError(f"The {name} is {'empty' if isinstance(text, str) else 'no string'}.")
         if any("\ud800" <= mark <= "\udfff" for mark in text):
             raise InputError(f"The {name} is not UTF-8 text.")
     if tokens is not None and not (isinstance(tokens, int) and tokens > 0):
@@ -128,7 +130,8 @@ def _readings(
 ) -> Iterator[dict[str, Any]]:
     """A record for each row of `logits`. `followed` holds tokens, by the prefix of their keys."""
     probabilities = logits.softmax(-1)
-    best, tokens = (part.tolist() for part in probabilities.topk(TOP))
+    top_tokens = logits.topk(TOP).indices  # as probabilities may all be 0 after the first
+    best, tokens = probabilities.gather(1, top_tokens).tolist(), top_tokens.tolist()
     columns: dict[str, list[Any]] = {}
     for prefix, token in followed.items():
         columns[f"{prefix}token"] = [_text_of(token, vocabulary)] * len(logits)
@@ -141,6 +144,14 @@ def _readings(
 
 
 def _text_of(token: int, vocabulary: Vocabulary) -> str:
-    """An end token shows by its name, and a spare row of the unembedding by its number."""
-    text = vocabulary.continuation([token])
-    return text or vocabulary.tokenizer.id_to_token(token) or f"<{token}>"
+    """An end token shows by its name, a spare row of the unembedding by its number, and a part
+    of a character by its bytes."""
+    text, name = vocabulary.continuation([token]), vocabulary.tokenizer.id_to_token(token)
+    if "\ufffd" in text and set(name) <= set(BYTE_OF):
+        raw = (
+            bytes.fromhex(name[3:5])
+            if name.startswith("<0x")
+            else bytes(map(BYTE_OF.__getitem__, name))
+        )
+        return raw.decode(errors="backslashreplace")
+    return text or name or f"<{token}>"

@@ -1,6 +1,7 @@
 """What `inspect` found, as records, as a terminal's table and as a notebook's."""
 
 import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
@@ -73,7 +74,9 @@ class Inspection:
         save_heatmap(self, Path(path))
 
     def heading(self) -> list[str]:
-        prompt, answer = (visible(text, TEXT_CELLS) for text in (self.prompt, self.answer))
+        prompt = visible(self.prompt, sys.maxsize)  # its end is what the model continues
+        prompt = prompt if len(prompt) <= TEXT_CELLS else "…" + prompt[1 - TEXT_CELLS :]
+        answer = visible(self.answer, TEXT_CELLS)
         return [
             f"{visible(self.model, TEXT_CELLS)}, {self.lens} lens",
             f"{prompt} ▸ {answer.lstrip()}",

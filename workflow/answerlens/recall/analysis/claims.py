@@ -75,7 +75,7 @@ def detection(evidence: Evidence, strict: bool, accuracy: float, lead: float, qu
 def both_lenses(evidence: Evidence, strict: bool, tie: float, queries: int) -> Test:
     rows = _detectors(evidence, strict, queries).set_index("features")
     if "both" not in rows.index:
-        raise TooLittleData("The model has no tuned lens.")
+        raise TooLittleData("The model has no tuned lens. Set its `tuned_lens` to train.")
     both, bounds = rows.loc["both"], {"above": 0, "negligible": tie} if strict else {"above": -tie}
     checks = [
         Check.of("the accuracy with both", both, "accuracy", ".3f", above=CHANCE),

@@ -40,7 +40,9 @@ def rank_shares(pairs: pd.DataFrame, curves: Measurements) -> pd.DataFrame:
         for shares in [_rank_shares(pairs, curves, kind, top)]
     ).reset_index()
     sizes = pairs["relation"].value_counts()
-    return table.assign(layer=table["point"] / 2, pairs=table["relation"].map(sizes))
+    return table.assign(
+        layer=curves.layers("logit")[table["point"].astype(int)], pairs=table["relation"].map(sizes)
+    )
 
 
 def _at_best_point(pairs: pd.DataFrame, curves: Measurements, kind: str, top: int) -> np.ndarray:

@@ -60,7 +60,8 @@ def _detectors(
     observed: Observed, chosen: pd.DataFrame, keys: pd.DataFrame, protocol: str, seed: int
 ) -> Iterator[tuple[str, str, Learner, Any]]:
     curves = observed.curves
-    lenses = {"logit": curves.at("logit/prob", keys)[:, ::2].astype(float)}
+    whole = curves.layers("logit") % 1 == 0
+    lenses = {"logit": curves.at("logit/prob", keys)[:, whole].astype(float)}
     if "tuned" in curves.lenses:
         lenses["tuned"] = curves.at("tuned/prob", keys).astype(float)
         lenses["both"] = np.hstack([lenses["logit"], lenses["tuned"]])

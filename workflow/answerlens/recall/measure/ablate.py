@@ -7,9 +7,9 @@ from answerlens.engine.ablation import MODULES, ablation_grids
 from answerlens.engine.batches import BATCH_TOKENS
 from answerlens.engine.loading import Model
 from answerlens.io.measurements import KEY
-from answerlens.io.progress import Progress
+from answerlens.io.progress import Progress, log
 from answerlens.recall.data.pairs import THREE_KINDS, distinct_keys, tracked
-from answerlens.recall.measure.positions import position_groups
+from answerlens.recall.measure.positions import NO_MODULES, position_groups
 
 COLUMNS = [*KEY, "module", "layer", "position", "group", "effect"]
 
@@ -19,6 +19,7 @@ def ablate_pairs(
 ) -> pd.DataFrame:
     """The rows of `ablation.tsv`. A query's Fail. and Hal. tokens come from the same passes."""
     if not model.network.has_modules:
+        log.info("Left out: Figures 6 and 7, and the claims on them. %s", NO_MODULES)
         return pd.DataFrame(columns=COLUMNS)
     keys = distinct_keys(*(tracked(pairs, kind) for kind in THREE_KINDS))
     targets = keys.groupby(["row", "step"])["token"].agg(list)

@@ -12,9 +12,10 @@ import torch
 from torch import Tensor
 
 from answerlens.engine.batches import Budget
+from answerlens.io.hdf5 import open_hdf5
 from answerlens.io.measurements import write_measurements
 from answerlens.io.progress import Progress
-from answerlens.io.states import StoredStates, reading_states
+from answerlens.io.states import StoredStates, has_modules, reading_states
 from answerlens.lens.head import Head
 from answerlens.lens.readout import read_curves
 from answerlens.lens.tuned import TunedLens
@@ -35,7 +36,8 @@ def trace_curves(
 ) -> None:
     """Stores the curves of every token that a pair follows, and of each graded query's output."""
     keys = distinct_keys(graded_outputs(answers), *(tracked(pairs, kind) for kind in KINDS))
-    _measure("Curves", keys, shards, head, partial(read_curves, head, lens), path)
+    measure = partial(read_curves, head, lens, modules=_has_modules(shards))
+    _measure("Curves", keys, shards, head, measure, path)
 
 
 def trace_modules(pairs: pd.DataFrame, shards: Paths, head: Head, path: str | Path) -> None:
@@ -64,9 +66,12 @@ def trace_modules(pairs: pd.DataFrame, shards: Paths, head: Head, path: str | Pa
         }
 
     keys = distinct_keys(*(tracked(pairs, kind) for kind in THREE_KINDS))
-    with reading_states(shards[:1]) as stored:
-        keys = keys[:0] if stored.attributes.get("modules") == "none" else keys
-    _measure("Modules", keys, shards, head, measure, path)
+    _measure("Modules", keys if _has_modules(shards) else keys[:0], shards, head, measure, path)
+
+
+def _has_modules(shards: Paths) -> bool:
+    with open_hdf5(shards[0]) as file:
+        return has_modules(file.attrs)
 
 
 def _measure(
