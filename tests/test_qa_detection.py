@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -50,12 +51,25 @@ def test_the_stack_is_the_plain_nested_one():
     inner = np.vstack([stage_one(np.setdiff1d(train, own), own) for _, own in others])
     second = make_pipeline(StandardScaler(), LogisticRegression(alpha=stacking.PENALTY, tol=1e-8))
     second.fit(inner, np.concatenate([wrong[own] for _, own in others]))
-    ours = stacking.fit_stacks(views, signals, wrong, folds)[0]
+    ours, _ = stacking.fit_stacks(views, signals, wrong, folds)[0]
     np.testing.assert_allclose(
         ours.log_odds(np.hstack([*views, signals])[test]),
         second.decision_function(stage_one(train, test)),
         atol=2e-3,
     )
+
+
+def test_a_folds_outcomes_reach_neither_its_scorer_nor_its_calibration():
+    rng = np.random.default_rng(0)
+    wrong, (*views, signals) = rng.random(100) < 0.5, rng.normal(size=(3, 100, 4))
+    folds = list(KFold().split(wrong))
+    flipped = wrong ^ np.isin(np.arange(100), folds[0][1])
+    first, second = (
+        calibration.probability(stack.log_odds(np.hstack([*views, signals])))
+        for labels in (wrong, flipped)
+        for stack, calibration in stacking.fit_stacks(views, signals, labels, folds)[:1]
+    )
+    np.testing.assert_allclose(first, second, atol=1e-4)
 
 
 def test_transfer_outcomes_reach_no_score(planted):

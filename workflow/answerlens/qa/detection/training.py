@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from answerlens.detection.calibration import fold_calibrations
-from answerlens.detection.detector import Calibration, Detector
+from answerlens.detection.detector import Detector
 from answerlens.detection.folds import grouped_folds, wrong_labels
-from answerlens.detection.trials import Name, Trial
+from answerlens.detection.trials import Name
 from answerlens.qa.data.grading import trained_on
 from answerlens.qa.data.prompts import questions_in
 from answerlens.qa.detection import inputs
@@ -45,19 +44,16 @@ def score_answers(answers: pd.DataFrame, observed: Observed, instruction: str, s
     labels = (said["outcome"] == "wrong").to_numpy()
     baselines = baseline_scores(said, observed.arrays, labels, splits)
 
-    odds = np.empty(len(said))
+    ours = np.empty(len(said))
     for part in np.array_split(np.arange(len(said)), len(said) // ROWS_AT_ONCE + 1):
         values = inputs.features(observed.at(said.index[part]))
-        for number, stack in enumerate(stacks):
-            odds[part[fold[part] == number]] = stack.log_odds(values[fold[part] == number])
-    held_out = np.concatenate([odds[train[test]] for _, test in folds])
-    trial = Trial.of("cluster", chosen, folds, {OURS: held_out})
-    calibrations = [*fold_calibrations(trial, OURS), Calibration.fit(held_out, trial.wrong)]
-    ours = np.array([each.probability(odds) for each in calibrations])[fold, np.arange(len(said))]
+        for number, (stack, calibration) in enumerate(stacks):
+            own = fold[part] == number
+            ours[part[own]] = calibration.probability(stack.log_odds(values[own]))
 
     witness = inputs.plain_view(arrays, "question")[0].astype(float).tolist()
     prompt = questions_in(chosen[:1], instruction)[0].prompt
     return Scored(
         {OURS: pd.Series(ours, said.index)} | {name: pd.Series(s, rows) for name, s in baselines},
-        Detector(stacks[-1], calibrations[-1], observed.model, [], prompt, witness),
+        Detector(*stacks[-1], observed.model, [], prompt, witness),
     )
