@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
+import families
 import plain
 import tiny
 from answerlens.config.settings import LensTraining
@@ -71,13 +72,33 @@ def test_the_engine_gives_the_cpus_results(
     ends = [unended[0][1], unended[2][2]]
     states, made, grid = engine_results(tiny_model(family), ends)
     with pretending(kind, cards) as device:
-        ours = engine_results(load(tiny_folder(family), gpus=cards), ends)
+        model = load(tiny_folder(family), gpus=cards)
+        ours = engine_results(model, ends)
+    assert model.network.batching == "shared"
     assert device.used == {f"{kind}:{index}" for index in range(cards)}
     assert not device.cudnn_attention
     assert plain.relative_error(ours[0], states) < 1e-4
     assert ours[1].tokens == made.tokens
     assert plain.relative_error(ours[1].states.residual, made.states.residual) < 1e-4
     np.testing.assert_allclose(ours[2], grid, atol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["granite_swa", "bloom", "mamba"])
+def test_sinks_and_padded_batches_give_the_cpus_results(family, tmp_path):
+    def results(**options):
+        network = load(tmp_path, **options).network
+        texts = [[5, 6, 7, 8], [5, 6, 9], [11]]
+        made = generate(network, texts, 3, keep=lambda *_: [2])
+        return network.batching, by_row(batch.states for batch in made)
+
+    tiny.save_byte_tokenizer(tmp_path)
+    families.save(family, 1200, tmp_path)
+    batching, expected = results(device="cpu")
+    with pretending("cuda", 2):
+        ours = results(gpus=2)
+    assert ours[0] == batching
+    for row, (residual, _) in expected.items():
+        assert plain.relative_error(ours[1][row][0], residual) < 1e-4
 
 
 @pytest.mark.parametrize("dtype, limit", [("float16", 0.01), ("bfloat16", 0.08)])

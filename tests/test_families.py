@@ -118,6 +118,8 @@ def test_a_sample_runs_in_the_fastest_way_that_it_can(family, tokenizer, tmp_pat
     network = checked(reference, tmp_path / family)
     assert (network.batching, network.has_modules) == SAMPLE[family]
     check_lens(network, reference)
+    half = load_model(fetch_model(str(tmp_path / family)), dtype="bfloat16", device="cpu").network
+    assert (half.batching, half.has_modules) == SAMPLE[family]
 
 
 @pytest.mark.skipif(
