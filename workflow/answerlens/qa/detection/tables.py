@@ -130,7 +130,7 @@ def shuffled_rows(answers: pd.DataFrame, observed: Observed, seed: int) -> pd.Da
         values = {name: each[tested.index].to_numpy() for name, each in scores.items()}
         parts.append(_auroc_rows(tested, values, seed))
     columns = ["auroc", "auroc_low", "auroc_high"]
-    return parts[0].assign(**sum(part[columns] for part in parts) / SHUFFLES)
+    return parts[0].assign(**pd.concat(parts).groupby(level=0)[columns].mean())
 
 
 def _examples(answers: pd.DataFrame) -> pd.DataFrame:
