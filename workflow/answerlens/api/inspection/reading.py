@@ -146,7 +146,7 @@ def _readings(
 def _text_of(token: int, vocabulary: Vocabulary) -> str:
     """An end token shows by its name, a spare row of the unembedding by its number, and a part
     of a character by its bytes."""
-    text, name = vocabulary.continuation([token]), vocabulary.tokenizer.id_to_token(token)
+    text, name = vocabulary.continuation([token]), vocabulary.tokenizer.id_to_token(token) or ""
     if "\ufffd" in text and set(name) <= set(BYTE_OF):
         raw = (
             bytes.fromhex(name[3:5])
