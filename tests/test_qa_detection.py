@@ -16,7 +16,7 @@ from answerlens.detection.folds import grouped_folds
 from answerlens.errors import InputError
 from answerlens.qa.analysis.curves import contrasts, mean_curves
 from answerlens.qa.detection import stacking
-from answerlens.qa.detection.inputs import features
+from answerlens.qa.detection.inputs import features, signals
 from answerlens.qa.detection.tables import accuracy_by_share, detection_tables, shuffled_rows
 from answerlens.qa.detection.training import OURS, score_answers
 
@@ -34,6 +34,20 @@ def planted():
     answers.loc[300, ["cluster", "near_trained"]] = [0, 1]
     answers.loc[1, "outcome"] = "refused"
     return answers, observed
+
+
+def test_a_signal_beyond_any_in_training_counts_as_the_furthest_one(planted, tmp_path):
+    """A bare name is far less probable than any sentence that a chat model writes itself."""
+    answers, observed = planted
+    detection_tables(answers, observed, "", 0, tmp_path)
+    detector, values = Detector.load(tmp_path), features(observed.at(answers.index[:300].drop(1)))
+    at_edge, beyond = values[:5].copy(), values[:5].copy()
+    last = slice(-signals(observed.arrays).shape[1], None)
+    at_edge[:, last], beyond[:, last] = values[:, last].max(0), 1e3
+    np.testing.assert_allclose(
+        detector.probability(beyond), detector.probability(at_edge), atol=1e-4
+    )
+    assert len(set(detector.probability(beyond))) == 5
 
 
 def test_the_stack_is_the_plain_nested_one():

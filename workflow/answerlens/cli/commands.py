@@ -88,7 +88,9 @@ def _parser() -> argparse.ArgumentParser:
     detect.add_argument("--model", help="its name in the run; needed where there are several")
     detect.add_argument("--json", action="store_true", help="print JSON Lines")
     detect.add_argument(
-        "--plot", type=Path, help="draw the lens curves to this PNG, PDF or SVG file"
+        "--plot",
+        type=Path,
+        help="with recall's detector, draw the lens curves to this PNG, PDF or SVG file",
     )
 
     selftest = add("selftest", help="prove and time this machine's device against transformers")

@@ -48,13 +48,15 @@ tables:
 omissions:
   refused: "{model}, {data}: {refused} refusals."
   filtered: "{model}, {data}: {filtered} answers that are neither clearly right nor wrong."
-  cut_short: "{model}, {data}: the ends of {cut_short:.0f} answers, which `qa.answer_tokens` cut short."
+  cut_short: >-
+    {model}, {data}: the ends of {cut_short:.0f} answers, which `qa.answer_tokens` cut short. One that
+    had not yet answered counts as wrong, so raise that key if they are many.
   near_trained: >-
     {model}, {data}: from the scores of transfer, {near_trained} near-duplicates of trained questions.
 
 claims:
   span_surfacing:
-    claim: In a wrong answer, the span's token comes first before the output far less often.
+    claim: In a wrong answer, the span's first token is far less often the top one at an earlier layer.
     margins: {ratio: 0.5, answers: 30}
     paper: Under the logit lens it does so under {ratio} times as often as in a correct answer.
     strict: The same among answers whose token has the same final probability.

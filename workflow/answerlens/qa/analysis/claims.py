@@ -8,7 +8,7 @@ from answerlens.qa.data.questions import HELD_OUT
 
 
 def span_surfacing(evidence: Evidence, strict: bool, ratio: float, answers: int) -> Test:
-    name = "how often it comes first early, wrong over correct"
+    name = "how often it is on top early, wrong over correct answers"
     return _ratio(evidence, strict, "surfacing", name, ratio, answers)
 
 

@@ -24,8 +24,8 @@ def fit_stacks(
 ) -> list[tuple[Linear, Calibration]]:
     """A scorer of the views and the signals side by side, and its calibration: one without each
     fold, and last one on all rows. Each stage learns from scores of rows that the one before never
-    saw, and no part of a fold's scorer has seen that fold."""
-    numbers = range(len(folds))
+    saw, and no weight of a fold's scorer has seen that fold."""
+    numbers, limits = range(len(folds)), np.array([signals.min(0), signals.max(0)])
     wanted = [frozenset(some) for size in range(4) for some in combinations(numbers, size)]
     probes = [
         {without: fitting.without(without) for without in wanted}
@@ -59,6 +59,6 @@ def fit_stacks(
         first = [(share, own[without]) for share, own in zip(shares, probes, strict=True)]
         weights = np.concatenate([*(share * probe.weights for share, probe in first), rest])
         bias = second.bias + sum(share * probe.bias for share, probe in first)
-        return Linear(weights, bias), Calibration.fit(np.concatenate(unseen), labels)
+        return Linear(weights, bias, limits), Calibration.fit(np.concatenate(unseen), labels)
 
     return [*(fit(frozenset([fold])) for fold in numbers), fit(frozenset())]

@@ -42,7 +42,7 @@ def detection_tables(
     parts = [
         {
             name: labelled(table, data=data, protocol=protocol)
-            for name, table in tables_of(tested, scored.scores, seed).items()
+            for name, table in tables_of(tested, scored.scores, seed, data).items()
         }
         for data, protocol, tested in _tested(answers)
     ]
@@ -61,12 +61,16 @@ def _tested(answers: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
         yield data, protocol, own[own["outcome"].isin(GRADED) & (own["near_trained"] == 0)]
 
 
-def tables_of(tested: pd.DataFrame, scores: Scores, seed: int) -> dict[str, pd.DataFrame]:
-    """The tables `OF_EACH_FILE`, on some graded answers."""
+def tables_of(
+    tested: pd.DataFrame, scores: Scores, seed: int, data: str = ""
+) -> dict[str, pd.DataFrame]:
+    """The tables `OF_EACH_FILE`, on the graded answers of the file `data`."""
     try:
         wrong, groups = wrong_labels(tested), tested["cluster"].to_numpy()
     except TooLittleData as reason:
-        return dict.fromkeys(OF_EACH_FILE, pd.DataFrame({"note": [str(reason)]}))
+        return dict.fromkeys(
+            OF_EACH_FILE, pd.DataFrame({"note": [f"{data} is not scored. {reason}"]})
+        )
     own = {name: values[tested.index].to_numpy() for name, values in scores.items()}
     rows = _auroc_rows(tested, own, seed)
     rivals = rows[(rows["passes"] == 1) & (rows["detector"] != OURS[1])]
