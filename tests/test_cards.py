@@ -2,6 +2,8 @@
 
 import os
 import re
+import sys
+from subprocess import PIPE, STDOUT, Popen
 
 import pytest
 import torch
@@ -9,7 +11,7 @@ import torch
 from answerlens.config.settings import LensTraining
 from answerlens.engine.devices import choose_device
 from answerlens.errors import InputError
-from answerlens.machine.cards import visible_cards
+from answerlens.machine.cards import POOL_VARIABLE, offer_cards, visible_cards
 from answerlens.planning import sizing
 from answerlens.planning.preflight import Preflight
 from answerlens.studies import load_settings
@@ -56,7 +58,30 @@ def test_only_the_cards_that_the_user_shows_are_used(two_cards, monkeypatch, cho
     assert visible_cards() == cards
 
 
-def test_jobs_that_run_together_have_cards_of_their_own(two_cards, tmp_path, tiny_folder):
+def test_jobs_that_run_together_have_cards_of_their_own(tmp_path, monkeypatch):
+    """A workflow's tiny jobs may end before they meet, so these keep their cards until told."""
+    monkeypatch.setenv(POOL_VARIABLE, "")
+    offer_cards(["GPU-a", "GPU-b"], tmp_path / "cards")
+    script = (
+        "import os, sys; from answerlens.machine.cards import take_cards; take_cards(1);"
+        "print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True); sys.stdin.read()"
+    )
+
+    def job():
+        return Popen(
+            [sys.executable, "-c", script], stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True
+        )
+
+    with job() as first:
+        assert first.stdout.readline() == "GPU-a\n"
+        with job() as second:
+            assert second.stdout.readline() == "GPU-b\n"
+            assert "other jobs left 0" in job().communicate()[0]
+            first.communicate()
+            assert job().communicate()[0] == "GPU-a\n"
+
+
+def test_each_job_takes_as_many_cards_as_its_model_needs(two_cards, tmp_path, tiny_folder):
     source = str(tiny_folder("llama"))
     models = {"one": {"source": source}, "wide": {"source": source, "gpus": 2}}
     study = {"data": "sample", "limit": 2, "shards": 2}
@@ -64,7 +89,8 @@ def test_jobs_that_run_together_have_cards_of_their_own(two_cards, tmp_path, tin
     shards = [("one", 0), ("one", 1), ("wide", 0)]
     project.run(*(f"subspaces/{model}/states/{shard}.h5" for model, shard in shards), cores=4)
     logs = "".join(path.read_text() for path in (project.results / "logs").rglob("*.log"))
-    assert sorted(re.findall("Took the cards: (.*)", logs)) == ["GPU-a", "GPU-a, GPU-b", "GPU-b"]
+    taken = re.findall("Took the cards: (.*)", logs)
+    assert sorted(cards.count("GPU-") for cards in taken) == [1, 1, 2]
 
 
 def test_a_model_cannot_have_more_cards_than_there_are(two_cards, tiny_folder, monkeypatch):
