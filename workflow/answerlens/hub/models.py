@@ -258,3 +258,5 @@ class _Part:
             hf.get_hf_file_metadata(
                 hf.hf_hub_url(self.source, largest, revision=commit), timeout=30
             )
+        elif config and config.parent.name == commit:  # so no file needs a request of its own
+            self.folder, self.needed = config.parent, {}
