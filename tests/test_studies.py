@@ -120,7 +120,9 @@ def test_the_declared_names_are_those_of_the_functions(name, kind):
         if inspect.isfunction(own := getattr(value, "func", value))  # also behind a partial
         if own.__module__.endswith(kind) and key[0] != "_"
     }
-    assert functions == set(declared.claims if kind == "claims" else declared.figure_captions)
+    names = set(declared.claims if kind == "claims" else declared.figure_captions)
+    assert functions == names - set(declared.parts)
+    assert all(callable(STUDIES[name].function(kind, each)) for each in names)
 
 
 def test_the_rules_that_a_study_names_exist(tmp_path):

@@ -48,6 +48,7 @@ class Declared(Strict):
     omissions: dict[str, str] = {}  # by a table's column: what to say where it is not 0 or empty
     total_rows: dict[str, str] = {}  # what marks the rows that count there, as others are parts
     claims: dict[str, Claim] = {}
+    parts: dict[str, str] = {}  # by a name above: the subfolder whose own study.yaml declares it
 
     @property
     def joined_tables(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from answerlens.config.inputs import data_files
 from answerlens.config.settings import Settings, StudySettings
@@ -56,6 +56,11 @@ class Study[Keys: StudySettings]:
         return getattr(import_module(f"answerlens.{cls.name}.{module}"), name)
 
     @classmethod
+    def function(cls, kind: Literal["figures", "claims"], name: str) -> Any:
+        """The function that draws a declared figure, or tests a declared claim."""
+        return cls.load(f"{cls.declared.parts.get(name, 'analysis')}.{kind}", name)
+
+    @classmethod
     def published(cls) -> Mapping[str, Evidence]:
         """The paper's numbers by a model's source, the main model first, for the claims' tests."""
         return cls.load("analysis.claims", "PUBLISHED") if cls.declared.paper_data else {}
@@ -73,8 +78,8 @@ class Study[Keys: StudySettings]:
         """For each key that names files, a call that raises InputError if they are not there."""
         return {"data": self.files}
 
-    def models_in(self, table: str) -> list[str]:
-        """The models that have rows in a declared table. With none, a run does not make it."""
+    def models_in(self, name: str) -> list[str]:
+        """The models that have a declared table, figure or claim. With none, a run skips it."""
         return self.models
 
     def tables(self) -> dict[str, Path]:
@@ -89,8 +94,9 @@ class Study[Keys: StudySettings]:
 
     def figures(self) -> dict[str, list[Path]]:
         """The PNG files of `compare` and of each model."""
-        names: dict[str, Mapping] = {"compare": self.declared.comparisons}
-        names |= dict.fromkeys(self.models, self.declared.figures)
+        names = {"compare": list(filter(self.models_in, self.declared.comparisons))}
+        for model in self.models:
+            names[model] = [name for name in self.declared.figures if model in self.models_in(name)]
         return {
             whose: [self.folder / f"figures/{whose}/{name}.png" for name in own]
             for whose, own in names.items()

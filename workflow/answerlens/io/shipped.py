@@ -17,5 +17,12 @@ SAMPLE_FACTS = RESOURCES / "sample/facts.json"
 
 @cache
 def declarations() -> dict[str, Any]:
-    """Each study's `study.yaml`, by the study's name."""
-    return {path.parent.name: read_yaml(path) for path in _PACKAGE.glob("*/study.yaml")}
+    """Each study's `study.yaml` with those of its parts, by the study's name."""
+    studies = {path.parent.name: read_yaml(path) for path in _PACKAGE.glob("*/study.yaml")}
+    for path in sorted(_PACKAGE.glob("*/*/study.yaml")):
+        whole = studies[path.parents[1].name]
+        for key, own in read_yaml(path).items():
+            whole[key] = whole.get(key, {}) | own if isinstance(own, dict) else whole[key] + own
+            if key in ("figures", "comparisons", "tables", "claims"):
+                whole.setdefault("parts", {}).update(dict.fromkeys(own, path.parent.name))
+    return studies

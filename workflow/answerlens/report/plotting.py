@@ -18,7 +18,7 @@ Drawing = Callable[[Figure, pd.DataFrame], None]
 
 def plot(study: str, table_path: str | Path, path: str | Path, width: float = style.WIDTH) -> None:
     """Draws the study's figure that has the name of the table's file."""
-    drawing = STUDIES[study].load("analysis.figures", Path(table_path).stem)
+    drawing = STUDIES[study].function("figures", Path(table_path).stem)
     draw(drawing, read_table(table_path), path, width)
 
 

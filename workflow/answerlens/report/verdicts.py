@@ -27,7 +27,7 @@ RULE = {
 def put_to_test(study: str, claim: str, evidence: Evidence, strict: bool) -> Test:
     """Calls the claim's function with the margins that its study declares."""
     margins = STUDIES[study].declared.claims[claim].margins
-    return STUDIES[study].load("analysis.claims", claim)(evidence, strict, **margins)
+    return STUDIES[study].function("claims", claim)(evidence, strict, **margins)
 
 
 def judge(study: str, claim: str, evidence: Evidence) -> dict[str, str]:
@@ -84,5 +84,5 @@ def verdict_rows(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[dict[
             **judge(study.name, claim, evidence[model]),
         }
         for claim in study.declared.claims
-        for model in study.models
+        for model in study.models_in(claim)
     ]
