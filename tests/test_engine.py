@@ -1,6 +1,7 @@
 """Every fast path of the engine against plain transformers."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -109,6 +110,25 @@ def test_generation_equals_plain_transformers(
     # End tokens that some texts reach early, so that they leave the batch at different steps.
     ends = [plain.generate(reference, prompts[row], 10, [-1])[at] for row, at in [(1, 2), (6, 5)]]
     assert len(check_generation(model, reference, prompts, ends, batch_tokens)) > 1
+
+
+@pytest.mark.parametrize("batching", ["shared", "padded"])
+def test_a_chooser_is_shown_the_states_of_its_step(batching, tiny_folder):
+    model = load_model(fetch_model(str(tiny_folder("llama"))), device="cpu")
+    network, prompts, shown = model.network, model.vocabulary.encode(PROMPTS), {}
+    if batching == "padded":
+        network.model.set_attn_implementation("sdpa")
+        network = replace(network, batching=batching)
+
+    def choose(states, output, rows, step):
+        shown.update({(row, step): own.clone() for row, own in zip(rows, states, strict=True)})
+        return network.tensor(np.where(rows == step, 5, 7))  # so that texts end at different steps
+
+    list(generate(network, prompts, 3, ends=[5], choose_by_states=choose))
+    reference = plain.load(tiny_folder("llama"))
+    for row, step in [(0, 0), (1, 1), (2, 1), (3, 2)]:
+        expected = plain.states(reference, prompts[row] + [7] * step)[0]
+        np.testing.assert_allclose(shown[row, step], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(

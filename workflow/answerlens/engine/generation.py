@@ -21,7 +21,9 @@ from answerlens.io.states import States
 # To see which texts have ended, the host must wait for the GPU, which then waits for the host.
 GPU_STEPS_BETWEEN_READS = 16
 
-NewRecord = Callable[[int], Tensor | None]  # room for the states of a step's texts, if any are kept
+NewRecord = Callable[[int], Tensor | None]  # room for the states of a step's texts, if any are read
+# As `Choose`, but it is first given the step's residual stream [texts, 2L+1, d].
+ChooseByStates = Callable[[Tensor, Tensor, np.ndarray, int], Tensor]
 
 
 class Kept(NamedTuple):
@@ -50,6 +52,7 @@ def generate(
     ends: Sequence[int] = (),
     keep: Callable[[int, list[int]], Sequence[int]] | None = None,
     choose: Choose | None = None,
+    choose_by_states: ChooseByStates | None = None,
     batch_tokens: int = BATCH_TOKENS,
     on_device: bool = False,
 ) -> Iterator[Generated]:
@@ -57,20 +60,28 @@ def generate(
 
     `keep` is given a prompt's index and its new tokens, and names the steps whose states to return.
     With `on_device` they come under that name, and are not copied to the host.
+    Tokens are chosen by `choose_by_states`, or else by `choose`, or else greedily.
     """
-    chooser, stem = choose or greedy(network, len(prompts) * steps), Stem()
+    if not (choose or choose_by_states):
+        choose = greedy(network, len(prompts) * steps)
+    stem = Stem()
 
     def work(rows: np.ndarray) -> Generated:
         nonlocal stem
         records: list[Tensor] = []  # for each step, the states of the texts that reached it
 
         def record(count: int) -> Tensor | None:
-            if keep:
+            if not keep:
+                records.clear()
+            if keep or choose_by_states:
                 records.append(network.new_record(count))
-            return records[-1] if keep else None
+            return records[-1] if records else None
 
         def pick(output: Tensor, texts: np.ndarray, step: int) -> Tensor:
-            return chooser(output, rows[texts], step)
+            if choose_by_states:
+                return choose_by_states(records[-1], output, rows[texts], step)
+            assert choose
+            return choose(output, rows[texts], step)
 
         given, grown = (network, [prompts[row] for row in rows], steps, ends, pick, record), stem
         if network.batching == "shared":
