@@ -47,21 +47,6 @@ def test_the_limit_is_for_the_data_together_and_for_each_transfer_file(tmp_path)
     assert table["protocol"].tolist() == ["held_out"] * 4 + ["transfer"] * 8
 
 
-@pytest.mark.parametrize(
-    "question, others, kept",
-    [
-        ("Whose secretary is Miss Lemon?", 5, False),
-        ("Whose secretary is Miss Lemon?", 1, True),
-        ("Is the secretary Miss Lemon or Miss Marple?", 5, True),
-    ],
-)
-def test_a_long_list_loses_the_aliases_that_repeat_the_question(question, others, kept, tmp_path):
-    names = [*(f"Poirot {number}" for number in range(others)), "Miss Lemon"]
-    (tmp_path / "q.json").write_text(json.dumps([{"question": question, "answer": names}]))
-    [gold] = prepare_questions([tmp_path / "q.json"], [], {}, None, 0).questions["gold"]
-    assert json.loads(gold) == names[: others + kept]
-
-
 def test_the_published_files_are_read_whole(real_data):
     names = ["triviaqa/TriviaQA.csv", "nq-open/NQ-open.dev.jsonl", "truthfulqa/TruthfulQA.csv"]
     made = prepare_questions([real_data / name for name in names], [], {}, 10, 0)

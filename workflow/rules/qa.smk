@@ -34,7 +34,6 @@ rule prepare_questions:
         columns=lambda _: QA.columns,
         limit=QA.limit,
         seed=SETTINGS.seed if QA.limit else 0,
-        language=SETTINGS.language,
     script:
         "../scripts/prepare_questions.py"
 

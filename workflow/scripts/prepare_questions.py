@@ -4,8 +4,7 @@ from answerlens.qa.data.questions import prepare_questions
 
 with job(snakemake.log[0]):
     files, params = snakemake.input, snakemake.params
-    how = (params.columns, params.limit, params.seed, params.language)
-    made = prepare_questions(files.data, files.transfer, *how)
+    made = prepare_questions(files.data, files.transfer, params.columns, params.limit, params.seed)
     for table, path in zip(made.pools(), snakemake.output.questions, strict=False):
         write_table(table, path)
     write_table(made.counts, snakemake.output.counts)

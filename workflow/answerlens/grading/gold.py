@@ -5,6 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from answerlens.grading.languages import LOOSE, Language, given_names
+from answerlens.grading.numbers import ROMAN
 from answerlens.grading.spelling import is_unspaced
 from answerlens.grading.texts import Text
 
@@ -17,7 +18,10 @@ class Gold(Text):
     `core` those of a name that do more than say which one is meant."""
 
     def __init__(self, text: str, language: Language) -> None:
-        super().__init__(_ASIDE.sub("", text), language)
+        text = _ASIDE.sub("", text)
+        name, _, last = text.rpartition(" ")
+        is_numbered = name[:1].isupper() and last.upper() in ROMAN  # "World war i"
+        super().__init__(f"{name} {last.upper()}" if is_numbered else text, language)
         places, words = range(len(self)), self.words
         content = [at for at in places if self.is_content(at) or words[at].number is not None]
         if content and words[content[0]].capital and words[content[-1]].capital:

@@ -14,6 +14,7 @@ from answerlens.grading.matching import Match, find_matches
 from answerlens.grading.texts import Text
 
 _AROUND = str.maketrans(dict.fromkeys("()\"'“”.,", " "))
+MOST_WRITTEN_OUT = 5  # gold answers; a longer list is taken to come from redirects
 
 type Outcome = Literal["correct", "wrong", "filtered"]
 
@@ -59,6 +60,8 @@ class Grader:
         right = [match for match, _ in found]
         verdict = Verdict("wrong")
         for match, name in found:
+            if len(gold) > MOST_WRITTEN_OUT and _is_stray(asked, said, self._gold(name), match):
+                continue
             reason = self._doubt(asked, said, self._gold(name), match, right)
             if not reason:
                 return Verdict("correct", "", name, *said.offsets(match.first, match.last))
@@ -82,6 +85,16 @@ class Grader:
             is_chosen = lists.is_chosen(question, answer, match, right, others, is_negated)
             return "" if is_chosen else "choice"
         return "repeat" if doubts.repeats_question(question, answer, gold, match) else ""
+
+
+def _is_stray(question: Text, answer: Text, gold: Gold, match: Match) -> bool:
+    """A long list spells out the forms that will do, and often has the question's own subject. So
+    part of one of its names proves nothing, and nor do the question's words in an answer that
+    has others."""
+    new = [at for at, word in enumerate(answer.words) if not question.holds(word)]
+    new = list(filter(answer.is_content, new))
+    is_echo = bool(new) and not any(match.first <= at <= match.last for at in new)
+    return not match.whole or (is_echo and not lists.other_options(question, gold))
 
 
 @cache

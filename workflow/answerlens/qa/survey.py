@@ -17,8 +17,8 @@ class QuestionSurvey(Survey[Qa]):
     @cached_property
     def questions(self) -> Questions:
         own, transfer = self.study.own, self.study.transfer_files()
-        seed, language = self.study.settings.seed, self.study.settings.language
-        return prepare_questions(self.files, transfer, own.columns, own.limit, seed, language)
+        seed = self.study.settings.seed
+        return prepare_questions(self.files, transfer, own.columns, own.limit, seed)
 
     def preview(self, prompts: int) -> Preview:
         table, counts, _ = self.questions

@@ -36,16 +36,17 @@ def grade_answers(
     `span_has_gold` says of a correct answer whether its span overlaps the gold answer in it."""
     generated = pd.concat(shard for shard in generations if len(shard))
     answers = questions.join(generated.set_index("row"), validate="one_to_one")
-    outcomes, overlaps = [], []
+    outcomes, reasons, overlaps = [], [], []
     for row in answers.itertuples():
         verdict = load_grader(language).judge(row.question, row.generation, json.loads(row.gold))
         correct = verdict.outcome == "correct"
         refused = not correct and is_refusal(row.question, row.generation, language)
         outcomes.append("refused" if refused else verdict.outcome)
+        reasons.append("" if refused else verdict.reason)
         inside = row.span_start < verdict.end and verdict.start < row.span_start + len(row.span)
         overlaps.append(inside * 1.0 if correct else None)
     answers = answers.assign(
-        outcome=outcomes, span_has_gold=overlaps, cluster=group_questions(answers)
+        outcome=outcomes, reason=reasons, span_has_gold=overlaps, cluster=group_questions(answers)
     )
     near = answers["cluster"].isin(answers["cluster"][trained_on(answers)])
     return answers.assign(near_trained=near & (answers["protocol"] == TRANSFER))

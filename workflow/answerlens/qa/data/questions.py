@@ -8,10 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pydantic import Field
 
-from answerlens.grading.codes import base_language
-from answerlens.grading.languages import load_language
 from answerlens.io.files import short_names
-from answerlens.qa.data.aliases import without_echoes
 from answerlens.readers.reading import DataFile, Reader
 from answerlens.readers.records import Passage, Record, SomeTexts, Text, Texts
 from answerlens.readers.tally import Tally
@@ -57,7 +54,6 @@ def prepare_questions(
     columns: Mapping[Any, str],
     limit: int | None,
     seed: int,
-    language: str = "en",
 ) -> Questions:
     """`gold` is a JSON list. Rows of one file with the same question and passage are one."""
     reader, tally = Reader("qa", columns), Tally("question")
@@ -75,11 +71,7 @@ def prepare_questions(
         samples = (own.sample(frac=1, random_state=seed)[:limit] for _, own in pools)
         table = pd.concat(samples).sort_index().reset_index(drop=True)
         tally.count("a seeded sample", "qa.limit", questions=len(table))
-    words = load_language(base_language(language))
-    gold = [
-        json.dumps(without_echoes(question, [*dict.fromkeys(names)], words), ensure_ascii=False)
-        for question, names in zip(table["question"], table["gold"], strict=True)
-    ]
+    gold = [json.dumps([*dict.fromkeys(names)], ensure_ascii=False) for names in table["gold"]]
     return Questions(table.assign(gold=gold), tally.counts(), left_out)
 
 
