@@ -14,6 +14,7 @@ from answerlens.analysis.intervals import auroc_lead_interval
 from answerlens.detection.detector import Detector
 from answerlens.detection.folds import grouped_folds
 from answerlens.errors import InputError
+from answerlens.qa.analysis import examples
 from answerlens.qa.analysis.curves import contrasts, mean_curves
 from answerlens.qa.detection import stacking
 from answerlens.qa.detection.inputs import features, signals
@@ -122,8 +123,7 @@ def test_the_tables_follow_from_the_answers_and_the_stored_detector(planted, tmp
         )
     stored = Detector.load(tmp_path).probability(features(planted[1].arrays))
     np.testing.assert_allclose(stored[301:], answers["p_hallucination"][301:], atol=1e-6)
-    assert tables["examples"]["p_hallucination"].is_monotonic_increasing
-    assert tables["examples"]["generation"].iloc[0].startswith("It is ⟦Lima⟧")
+    assert examples.answers(tables["answers"])["answer"].iloc[0].startswith("It is ⟦Lima⟧")
 
     (tmp_path / "weights.json").write_text("[")
     with pytest.raises(InputError, match=r"weights.json: the detector is damaged"):

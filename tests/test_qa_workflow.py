@@ -68,8 +68,8 @@ def test_the_run_has_its_tables_verdicts_and_examples(project):
     assert rows.loc[("held_out", "asked.csv", "answerlens"), "auroc"] > 0.9
     assert rows.loc[("held_out", "asked.csv", "semantic_entropy"), "passes"] == 3
     assert len(project.table("verdicts.tsv")) == 4
-    question = project.table("qa/tables/examples.tsv")["question"][0]
-    assert f"<td>{question}</td>" in (project.results / "report.html").read_text()
+    question = project.table("qa/tiny/answers.tsv")["question"][0]
+    assert f">{question}</td>" in (project.results / "report.html").read_text()
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """The rule from intervals to verdicts: on known cases, in simulation and on published numbers."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from math import nan
@@ -116,7 +117,7 @@ def test_each_pair_of_findings_gives_its_verdict(paper, strict, expected):
     rows = [("rise_ratio", "paper", paper), ("rise_ratio", "direct", strict)]
     found = verdict("abrupt_rise", contrasts=contrasts(*rows))
     assert found["verdict"] == expected
-    assert bool(found["reason"]) == (expected != HOLDS)
+    assert re.search(r"below 0.5: 0.\d\d \[.* 100 direct pairs .* tuned lens", found["reason"])
     assert verdict("abrupt_rise", contrasts=contrasts(*rows, pairs=29))["verdict"] == TOO_LITTLE
 
 

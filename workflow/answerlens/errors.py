@@ -1,4 +1,4 @@
-"""The two failures that are not bugs."""
+"""The failures that are not bugs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +15,10 @@ class InputError(Exception):
 
 class TooLittleData(Exception):
     """An analysis cannot be made from so little. The message takes the place of its result."""
+
+
+class NotApplicable(TooLittleData):
+    """No amount of data would do, as the model lacks what a claim's test reads."""
 
 
 @contextmanager

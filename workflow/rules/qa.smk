@@ -110,7 +110,7 @@ rule detect_wrong_answers:
             OUT / "qa/{model}/answers.tsv",
             *[
                 OUT / f"qa/{{model}}/tables/{name}.tsv"
-                for name in ("detection", "detector_in_use", "shuffled", "examples")
+                for name in ("detection", "detector_in_use", "shuffled")
             ],
             *[
                 OUT / f"qa/figures/{{model}}/{name}.tsv"

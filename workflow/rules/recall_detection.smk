@@ -16,7 +16,11 @@ rule pick_vectors:
 BY_PRODUCTS = {
     "known": ["figures/{model}/detector_roc"],
     "direct": [],
-    "all": ["figures/{model}/detector_calibration", "{model}/tables/detector_in_use"],
+    "all": [
+        "figures/{model}/detector_calibration",
+        "{model}/tables/detector_in_use",
+        "{model}/scores",
+    ],
 }
 DETECTOR = [OUT / "recall/{model}/detector" / name for name in ("trees.txt", "about.json")]
 

@@ -142,6 +142,7 @@ rule test_hypothesis:
 
 rule analyse_layers:
     input:
+        selected=OUT / "subspaces/questions/selected.tsv",
         answers=rules.build_texts.output[0],
         cosines=OUT / "subspaces/{model}/cosines.h5",
     output:

@@ -17,15 +17,20 @@ def fold_calibrations(trial: Trial, name: Name) -> list[Calibration]:
     return [Calibration.fit(trial.scores[name][rows], trial.wrong[rows]) for rows in others]
 
 
-def calibration_tables(trial: Trial, name: Name, seed: int) -> dict[str, pd.DataFrame]:
-    """`reliability_tables` of a detector in a trial, with each fold calibrated on the others."""
+def held_out_probabilities(trial: Trial, name: Name) -> np.ndarray:
+    """A detector's probability for each tested row, with each fold calibrated on the others."""
     folds = trial.tested["fold"].to_numpy()
     predicted = [
         calibration.probability(trial.scores[name][folds == fold])
         for fold, calibration in enumerate(fold_calibrations(trial, name))
     ]
+    return np.concatenate(predicted)
+
+
+def calibration_tables(trial: Trial, name: Name, seed: int) -> dict[str, pd.DataFrame]:
+    """`reliability_tables` of a detector's held-out probabilities in a trial."""
     clusters = trial.tested[trial.unit].to_numpy()
-    return reliability_tables(np.concatenate(predicted), trial.wrong, clusters, seed)
+    return reliability_tables(held_out_probabilities(trial, name), trial.wrong, clusters, seed)
 
 
 def reliability_tables(

@@ -8,7 +8,7 @@ from math import inf, isnan, nan
 import pandas as pd
 
 from answerlens.analysis.intervals import ALPHA
-from answerlens.framework.evidence import formatted
+from answerlens.framework.evidence import formatted, p_value
 
 
 class Finding(IntEnum):
@@ -45,7 +45,7 @@ class Check:
     @classmethod
     def significance(cls, name: str, p: float) -> Check:
         """A small p-value shows an effect, and a large one refutes nothing."""
-        return cls(name, "< 1e-300" if p < 1e-300 else f"{p:.2g}", p, 0, p, below=ALPHA)
+        return cls(name, p_value(p), p, 0, p, below=ALPHA)
 
     @property
     def finding(self) -> Finding:
@@ -60,16 +60,16 @@ class Check:
         return f"{self.name}: {self.figures}"
 
     def explain(self) -> str:
-        """Why this check does not show its claim."""
+        """What this check finds, with its threshold and its number."""
         if isnan(self.low) or isnan(self.high):
-            return f"{self.name} has no interval"
+            return f"{self.name} has no interval: {self.figures}"
         bounds = [("above", self.above), ("below", self.below)]
         wanted = " and ".join(f"{side} {at:g}" for side, at in bounds if abs(at) < inf)
         wanted = wanted.replace("-", "−")
-        if self.finding == Finding.UNDECIDED:
-            return f"{self.name} is not shown to be {wanted}"
-        near = self.high > self.above and self.low < self.below
-        return f"{self.name} is not {wanted}" + f" by as much as {self.negligible:g}" * near
+        verb = ("is not", "is not shown to be", "is")[self.finding]
+        if self.finding == Finding.REFUTED and self.high > self.above and self.low < self.below:
+            wanted += f" by as much as {self.negligible:g}"
+        return f"{self.name} {verb} {wanted}: {self.figures}"
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Test:
         return f"{_sentence(list(map(str, self.checks)))} {self.context}".strip()
 
     def explain(self) -> str:
-        """Why the claim is not shown: the checks that stand in the way."""
+        """The checks that decide: all that show the claim, or those that stand in its way."""
         return _sentence([c.explain() for c in self.checks if c.finding == self.finding])
 
 

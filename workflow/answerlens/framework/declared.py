@@ -1,4 +1,7 @@
-"""The schema of a study's `study.yaml`: its figures, tables and claims, in words."""
+"""The schema of a study's `study.yaml`: all that the report says of it, in words.
+
+The first sentence of a caption is its title, such as "Figure 6: What each module adds."
+"""
 
 from typing import Annotated, Any
 
@@ -9,10 +12,9 @@ from answerlens.io.validation import Strict
 
 class Table(Strict):
     caption: str
-    headline: list[str] = []  # the columns of a main table, which is written as LaTeX too
+    headline: list[str] = []  # the columns of a main table, which is written as a LaTeX file too
     per_model: bool = True  # whether it joins each model's `{model}/tables/NAME.tsv`
-    prose: bool = False  # whether its cells are sentences, which the page wraps and shows at once
-    shown: bool = True  # on the page
+    shown: bool = True  # if not, the page has only the rows that a verdict or a headline reads
 
 
 class Comparison(Strict):
@@ -27,10 +29,51 @@ class Claim(Strict):
 
     claim: str
     where: str = ""  # in the paper
+    figures: list[str] = []  # those that show it
     margins: dict[str, Any] = {}
     paper: str
     strict: str
     needs: str
+
+
+class Rivals(Strict):
+    """The rows that a headline's row competes with. The page names each one that beats it."""
+
+    by: str  # the column in which more is better
+    same: list[str] = []  # the columns in which a rival has the row's own values
+    name: str  # of a rival, with its columns in braces
+
+
+class Headline(Strict):
+    """A sentence of the summary, made from a row of one model's table.
+
+    In `text`, `{auroc:.3f}` is that column with its interval, and `{over_best:lead}` is "leads" or
+    "trails", with "within the noise" if the interval has 0.
+    """
+
+    table: str
+    row: dict[str, Any] = {}  # the values that pick the row
+    every: bool = False  # whether each such row gets a sentence, or only the first
+    text: str
+    rivals: Rivals | None = None
+
+
+class Examples(Strict):
+    """Texts that the page lists. The function of this name in examples.py gets the `files`."""
+
+    caption: str
+    files: list[str]  # TSV files inside the study's folder, in which `{model}` is filled in
+    filters: list[str] = []  # the columns that a reader can choose a value of
+
+
+class Reference(Strict):
+    """A work to cite. One that bears the name of a data set in sources.yaml is cited with it."""
+
+    title: str
+    authors: list[str]  # each as "Family, Given"
+    year: int
+    url: str
+    venue: str = ""  # the proceedings, unless it is cited as a preprint
 
 
 def _bare_caption(given: Any) -> Any:
@@ -38,13 +81,24 @@ def _bare_caption(given: Any) -> Any:
 
 
 class Declared(Strict):
+    name: str = ""  # in headings, if not the folder's name with a capital
     title: str
-    paper_data: str = ""  # if it follows a paper: the name of the paper's data in sources.yaml
-    terms: str = ""  # the words that a reader of the verdicts needs
+    question: str = ""  # what it asks and how, for someone who has not read the paper
+    paper: str = ""  # if it follows one: its key in `references`
+    paper_data: str = ""  # the name of that paper's data in sources.yaml
+    references: dict[str, Reference] = {}
+    # By a table's name: sentences for the methods paragraph of a run that has that table. They may
+    # cite `[@key]`, and name a setting of the study in braces.
+    methods: dict[str, str] = {}
+    # Explained wherever the page has them. Other spellings follow the name: "family | families".
+    terms: dict[str, str] = {}
+    labels: dict[str, str] = {}  # the same, but only as a whole cell or column, or in “quotes”
     text_columns: list[str] = []  # never read as numbers or as missing, in any study's tables
+    headlines: dict[str, Headline] = {}
     figures: dict[str, str] = {}  # of each model, with their captions
     comparisons: dict[str, Comparison] = {}
     tables: dict[str, Annotated[Table, BeforeValidator(_bare_caption)]] = {}
+    examples: dict[str, Examples] = {}
     omissions: dict[str, str] = {}  # by a table's column: what to say where it is not 0 or empty
     total_rows: dict[str, str] = {}  # what marks the rows that count there, as others are parts
     claims: dict[str, Claim] = {}

@@ -26,6 +26,7 @@ class Study[Keys: StudySettings]:
 
     name: ClassVar[str]  # that of its package
     declared: ClassVar[Declared]  # its study.yaml
+    heading: ClassVar[str]  # its name as people write it
 
     summary: ClassVar[str]  # for config/README.md
     keys: ClassVar[type[StudySettings]]
@@ -44,6 +45,7 @@ class Study[Keys: StudySettings]:
     def __init_subclass__(cls) -> None:
         cls.name = cls.__module__.split(".")[1]
         cls.declared = Declared(**declarations()[cls.name])
+        cls.heading = cls.declared.name or cls.name.capitalize()
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.folder = settings, settings.folder / self.name
@@ -56,8 +58,8 @@ class Study[Keys: StudySettings]:
         return getattr(import_module(f"answerlens.{cls.name}.{module}"), name)
 
     @classmethod
-    def function(cls, kind: Literal["figures", "claims"], name: str) -> Any:
-        """The function that draws a declared figure, or tests a declared claim."""
+    def function(cls, kind: Literal["figures", "claims", "examples"], name: str) -> Any:
+        """The function that draws a declared figure, tests a claim, or lists examples."""
         return cls.load(f"{cls.declared.parts.get(name, 'analysis')}.{kind}", name)
 
     @classmethod
@@ -79,7 +81,7 @@ class Study[Keys: StudySettings]:
         return {"data": self.files}
 
     def models_in(self, name: str) -> list[str]:
-        """The models that have a declared table, figure or claim. With none, a run skips it."""
+        """The models that have a declared table, figure, claim or list. With none, it is skipped."""
         return self.models
 
     def tables(self) -> dict[str, Path]:
@@ -104,6 +106,14 @@ class Study[Keys: StudySettings]:
 
     def of_each_model(self, *paths: str) -> list[Path]:
         return [self.folder / p.format(model=model) for p in paths if p for model in self.models]
+
+    def example_files(self) -> dict[tuple[str, str], list[Path]]:
+        """The tables that each list of examples is made from, by its name and a model's."""
+        return {
+            (name, model): [self.folder / file.format(model=model) for file in examples.files]
+            for name, examples in self.declared.examples.items()
+            for model in self.models_in(name)
+        }
 
     def results(self) -> list[Path]:
         """All that the study's target makes."""

@@ -23,6 +23,6 @@ def declarations() -> dict[str, Any]:
         whole = studies[path.parents[1].name]
         for key, own in read_yaml(path).items():
             whole[key] = whole.get(key, {}) | own if isinstance(own, dict) else whole[key] + own
-            if key in ("figures", "comparisons", "tables", "claims"):
+            if key in ("figures", "comparisons", "tables", "claims", "examples"):
                 whole.setdefault("parts", {}).update(dict.fromkeys(own, path.parent.name))
     return studies

@@ -31,7 +31,7 @@ class Recall(Study[RecallSettings]):
         "detect_in_all": 3,
         "summarize_curves": 4,
         "summarize_modules": 2,
-        "contrast_tokens": 2,
+        "contrast_tokens": 3,
         "measure_popularity": 2,
         "sort_errors": 4,
     }

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from answerlens.framework.declared import Declared
+from answerlens.report.sentences import filled
 
 
 def unusable_rows(study: str, left_out: pd.DataFrame | dict) -> list[str]:
@@ -21,7 +22,7 @@ def unusable_rows(study: str, left_out: pd.DataFrame | dict) -> list[str]:
 def counted_omissions(tables: Iterable[pd.DataFrame], declared: Declared) -> list[str]:
     """A sentence for each of the tables' counts of what was left out."""
     lines = [
-        sentence.format(**row)
+        filled(sentence, row)
         for table in tables
         for row in table.to_dict("records")
         if all(row.get(column, total) == total for column, total in declared.total_rows.items())

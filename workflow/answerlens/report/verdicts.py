@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from answerlens.errors import TooLittleData
+from answerlens.errors import NotApplicable, TooLittleData
 from answerlens.framework.checks import Finding, Test
 from answerlens.framework.evidence import Evidence
 from answerlens.framework.study import Study
@@ -13,6 +13,12 @@ from answerlens.studies import STUDIES
 
 HOLDS, PAPER_ONLY = "holds", "holds only under the paper's protocol"
 FAILS, INCONCLUSIVE, TOO_LITTLE = "does not hold", "inconclusive", "too little data"
+NOT_APPLICABLE = "not applicable"
+FINDS = {
+    Finding.SHOWN: "shows it",
+    Finding.UNDECIDED: "leaves it open",
+    Finding.REFUTED: "refutes it",
+}
 # By the findings of the paper's test and of the strict one. Any other pair is inconclusive.
 RULE = {
     (Finding.SHOWN, Finding.SHOWN): HOLDS,
@@ -31,30 +37,42 @@ def put_to_test(study: str, claim: str, evidence: Evidence, strict: bool) -> Tes
 
 
 def judge(study: str, claim: str, evidence: Evidence) -> dict[str, str]:
-    """The columns of `verdicts.tsv` that come from one model's tables."""
-    evidence, row, tests, lacks = Evidence(evidence.tables), {}, [], []
+    """The columns of `verdicts.tsv` that come from one model's tables. `evidence.read` then has
+    the cells that they rest on."""
+    evidence, row, tests, lacks = Evidence(evidence.tables, evidence.read), {}, [], []
     for column, strict in [("ours", False), ("control", True)]:
         try:
             tests.append(put_to_test(study, claim, evidence, strict))
             row[column] = tests[-1].figures
         except TooLittleData as lack:
             row[column] = ""
-            lacks.append(str(lack))
-    if lacks or evidence.shortfalls:
-        verdict, reason = TOO_LITTLE, (lacks or evidence.shortfalls)[-1]
+            lacks.append(lack)
+    lens = tests[-1].lens if tests else ""
+    if unfit := [lack for lack in lacks if isinstance(lack, NotApplicable)]:
+        verdict, reason = NOT_APPLICABLE, str(unfit[-1])
+    elif lacks or evidence.shortfalls:
+        verdict, reason = TOO_LITTLE, str(lacks[-1]) if lacks else " ".join(evidence.shortfalls)
     else:
-        verdict, reason = _decide(*tests)
-    return {**row, "verdict": verdict, "reason": reason, "lens": tests[-1].lens if tests else ""}
+        verdict = RULE.get((tests[0].finding, tests[1].finding), INCONCLUSIVE)
+        reason = f"{_reason(*tests)} {_basis(evidence, lens)}".strip()
+    return {**row, "verdict": verdict, "reason": reason, "lens": lens}
 
 
-def _decide(paper: Test, strict: Test) -> tuple[str, str]:
-    """The verdict, and the reason where the claim does not simply hold."""
-    verdict = RULE.get((paper.finding, strict.finding), INCONCLUSIVE)
-    if verdict == HOLDS:
-        return verdict, ""
-    if paper.finding == Finding.REFUTED and strict.finding == Finding.SHOWN:
-        return verdict, f"The strict test shows it, but the paper's refutes it. {paper.explain()}"
-    return verdict, (paper if paper.finding == Finding.REFUTED else strict).explain()
+def _reason(paper: Test, strict: Test) -> str:
+    """What each test finds, with the checks of the one that decides."""
+    tests = {"The paper's test": paper, "The strict test": strict}
+    deciding = paper if paper.finding == Finding.REFUTED != strict.finding else strict
+    return " ".join(
+        f"{name} {FINDS[test.finding]}." + f" {test.explain()}" * (test is deciding)
+        for name, test in tests.items()
+    )
+
+
+def _basis(evidence: Evidence, lens: str) -> str:
+    """The counts and the lens that a verdict rests on."""
+    parts = [f"{had:.0f} {unit} ({least} needed)" for unit, (had, least) in evidence.counts.items()]
+    parts += ["both lenses" if lens == "both" else f"the {lens} lens"] * bool(lens)
+    return f"It rests on {' and '.join(parts)}." * bool(parts)
 
 
 def published_figures(study: str, claim: str, source: str) -> str:

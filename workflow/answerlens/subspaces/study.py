@@ -12,7 +12,7 @@ class Subspaces(Study[SubspacesSettings]):
     methods = {
         "select_questions": 2,
         "test_hypothesis": 2,
-        "analyse_layers": 2,
+        "analyse_layers": 3,
         "compare_controls": 2,
     }
     checked_rules = ("augment_answers",)

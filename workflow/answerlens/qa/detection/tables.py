@@ -1,6 +1,5 @@
 """The tables on detection, and the detector's folder."""
 
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -21,7 +20,6 @@ from answerlens.qa.detection.training import OURS, score_answers
 from answerlens.qa.measure.stored import Observed
 
 ALL = "all"  # the files of `data` together, where there are several
-EXAMPLES = 8
 SHUFFLES = 4
 OF_EACH_FILE = ("detection", "detectors", "abstention", "detector_in_use", "detector_calibration")
 Scores = Mapping[Name, pd.Series]
@@ -36,7 +34,7 @@ def detection_tables(
     except TooLittleData as reason:
         save_detector(str(reason), folder, Linear)
         note = pd.DataFrame({"note": [str(reason)]})
-        notes = dict.fromkeys([*OF_EACH_FILE, "shuffled", "examples"], note)
+        notes = dict.fromkeys([*OF_EACH_FILE, "shuffled"], note)
         return notes | {"answers": answers.assign(p_hallucination=np.nan)}
     answers = answers.assign(p_hallucination=scored.scores[OURS].reindex(answers.index).fillna(1))
     parts = [
@@ -50,7 +48,7 @@ def detection_tables(
     unfit = why_unfit(tables["detector_in_use"].iloc[0])
     save_detector(f"{unfit} Use more questions." if unfit else scored.detector, folder, Linear)
     shuffled = shuffled_rows(answers, observed, seed)
-    return tables | {"answers": answers, "examples": _examples(answers), "shuffled": shuffled}
+    return tables | {"answers": answers, "shuffled": shuffled}
 
 
 def _tested(answers: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -68,9 +66,8 @@ def tables_of(
     try:
         wrong, groups = wrong_labels(tested), tested["cluster"].to_numpy()
     except TooLittleData as reason:
-        return dict.fromkeys(
-            OF_EACH_FILE, pd.DataFrame({"note": [f"{data} is not scored. {reason}"]})
-        )
+        note = pd.DataFrame({"note": [f"{data} is not scored. {reason}"]})
+        return dict.fromkeys(OF_EACH_FILE, note)
     own = {name: values[tested.index].to_numpy() for name, values in scores.items()}
     rows = _auroc_rows(tested, own, seed)
     rivals = rows[(rows["passes"] == 1) & (rows["detector"] != OURS[1])]
@@ -135,17 +132,3 @@ def shuffled_rows(answers: pd.DataFrame, observed: Observed, seed: int) -> pd.Da
         parts.append(_auroc_rows(tested, values, seed))
     columns = ["auroc", "auroc_low", "auroc_high"]
     return parts[0].assign(**pd.concat(parts).groupby(level=0)[columns].mean())
-
-
-def _examples(answers: pd.DataFrame) -> pd.DataFrame:
-    """Answers at even steps from the surest to the least sure."""
-    ranked = answers[trained_on(answers)].sort_values("p_hallucination", kind="stable")
-    some = ranked.iloc[np.linspace(0, len(ranked) - 1, EXAMPLES).round()]
-    marked = [
-        f"{row.generation[: row.span_start]}⟦{row.span}⟧{row.generation[end:]}"
-        for row in some.itertuples()
-        for end in [row.span_start + len(row.span)]
-    ]
-    gold = [" | ".join(json.loads(names)[:3]) for names in some["gold"]]
-    columns = ["question", "generation", "gold", "outcome", "p_hallucination"]
-    return some.assign(generation=marked, gold=gold)[columns]

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
-from answerlens.errors import TooLittleData
+from answerlens.errors import NotApplicable, TooLittleData
 from answerlens.framework.checks import Check, Finding, Test
-from answerlens.framework.evidence import Evidence, formatted
+from answerlens.framework.evidence import Evidence, formatted, p_value
 from answerlens.io.files import read_yaml
 from answerlens.recall.analysis.association import cramers_v
+from answerlens.recall.measure.positions import NO_MODULES
 
 CHANCE = 0.5  # of accuracy on balanced queries
 WOULD = {Finding.SHOWN: "show it", Finding.UNDECIDED: "not decide", Finding.REFUTED: "refute it"}
@@ -28,8 +29,7 @@ def surfacing(evidence: Evidence, strict: bool, ratio: float, pairs: int, surfac
         )
     # With few of them, a bootstrap would be sure of a ratio of 0.
     correct = _contrast(evidence, "surfacing_correct", "direct", pairs)
-    count = round(correct["value"] * correct["pairs"])
-    evidence.require(count, surfaced, "direct pairs whose correct query surfaces it")
+    evidence.require(correct["count"], surfaced, "direct pairs whose correct query surfaces it")
     name = "how often it comes first, wrong over correct query"
     return _ratio(evidence, name, "surfacing_ratio", "direct", ratio, pairs)
 
@@ -75,7 +75,7 @@ def detection(evidence: Evidence, strict: bool, accuracy: float, lead: float, qu
 def both_lenses(evidence: Evidence, strict: bool, tie: float, queries: int) -> Test:
     rows = _detectors(evidence, strict, queries).set_index("features")
     if "both" not in rows.index:
-        raise TooLittleData("The model has no tuned lens. Set its `tuned_lens` to train.")
+        raise NotApplicable("The model has no tuned lens. Set its `tuned_lens` to train.")
     both, bounds = rows.loc["both"], {"above": 0, "negligible": tie} if strict else {"above": -tie}
     checks = [
         Check.of("the accuracy with both", both, "accuracy", ".3f", above=CHANCE),
@@ -89,7 +89,7 @@ def error_kind(evidence: Evidence, strict: bool, association: float, errors: int
     row = evidence.row("table1_error_kinds")
     if not strict:
         check = Check.of("Cramér's V", row, "cramers_v", ".2f", below=association)
-        return Test([check], f"Chi-squared p = {row['p']:.2g}.")
+        return Test([check], f"Chi-squared p = {p_value(row['p'])}.")
     evidence.require(row["compared"], errors, "errors in templates that span several bins")
     check = Check.of("V within templates", row, "within_template", ".2f", below=association)
     about = f"sorted by {row['labelled_by']}, against {row['source']}"
@@ -106,7 +106,10 @@ def error_rate(evidence: Evidence, strict: bool, correlation: float, facts: int)
 
 
 def _contrast(evidence: Evidence, contrast: str, queries: str, pairs: int) -> pd.Series:
-    row = evidence.row("contrasts", contrast=contrast, queries=queries)
+    try:
+        row = evidence.row("contrasts", contrast=contrast, queries=queries)
+    except TooLittleData as lack:  # a table's note has lost its type
+        raise (NotApplicable(NO_MODULES) if str(lack) == NO_MODULES else lack) from None
     evidence.require(row["pairs"], pairs, "direct pairs" if queries == "direct" else "pairs")
     return row
 
@@ -128,9 +131,10 @@ def _detectors(evidence: Evidence, strict: bool, queries: int, kind: str = "svm"
     """Table 3's rows of one kind of detector on known facts, the most accurate first."""
     protocol = "label_free" if strict else "paper"
     rows = evidence.rows("table3_detection", protocol=protocol, queries="known", detector=kind)
+    rows = rows.sort_values("accuracy", ascending=False, kind="stable")
     if strict:
-        evidence.require(rows["tested"].iloc[0], queries, "balanced queries")
-    return rows.sort_values("accuracy", ascending=False, kind="stable")
+        evidence.require(rows.iloc[0]["tested"], queries, "balanced queries")
+    return rows
 
 
 def _published(source: str) -> Evidence:

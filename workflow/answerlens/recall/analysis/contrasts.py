@@ -74,10 +74,9 @@ def pair_contrasts(
     ]:
         for lens, suffix in zip(lenses, ("", "_other_lens"), strict=False):
             contrasts[name + suffix] = Contrast([measure(k, lens) for k in kinds], ratio, lens)
-    table, missing = (
-        _rows(contrasts, pairs, seed),
-        {"contrast": ["late_mlp_fail"], "note": NO_MODULES},
-    )
+    table = _rows(contrasts, pairs, seed)
+    table.loc[0, "count"] = contrasts["surfacing_correct"].values[0].sum()
+    missing = {"contrast": ["late_mlp_fail"], "note": NO_MODULES}
     return table if modules.has_modules else pd.concat([table, pd.DataFrame(missing)])
 
 

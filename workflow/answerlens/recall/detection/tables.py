@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from answerlens.detection.calibration import calibration_tables, why_unfit
+from answerlens.detection.calibration import calibration_tables, held_out_probabilities, why_unfit
 from answerlens.detection.detector import Calibration, Detector, save_detector
 from answerlens.detection.trees import Trees, grow_trees
 from answerlens.detection.trials import COLUMNS, Trial, roc_rows, score_rows
@@ -62,8 +62,10 @@ def store_detector(
     if isinstance(trial, str):
         save_detector(trial, folder)
         note = pd.DataFrame({"note": [trial]})
-        return {"detector_in_use": note, "detector_calibration": note}
+        return {"detector_in_use": note, "detector_calibration": note, "scores": note}
     tables = calibration_tables(trial, STORED, seed)
+    predicted = held_out_probabilities(trial, STORED)
+    tables["scores"] = pd.DataFrame({"row": trial.tested.index, "p_hallucination": predicted})
     unfit = why_unfit(tables["detector_in_use"].iloc[0])
     save_detector(f"{unfit} Use more facts." if unfit else _train(observed, trial, seed), folder)
     return tables

@@ -75,10 +75,10 @@ def _in_middle(name: str, row: pd.Series, column: str, middle: Sequence[float]) 
 
 def _modes(evidence: Evidence, middle: Sequence[float], table: str, **wanted: str) -> Test:
     rows = [evidence.row(table, group=group, **wanted) for group in GROUPS]
-    shares = " and ".join(f"{row['count'] / row['of']:.0%}" for row in rows)
+    shares = " and ".join(f"{row['count']:.0f} of {row['of']:.0f}" for row in rows)
     return Test(
         [_in_middle(f"the {r['group']} answers' commonest layer", r, "mode", middle) for r in rows],
-        f"Of {rows[0]['layers']:.0f} layers, in {shares} of cases.",
+        f"Of {rows[0]['layers']:.0f} layers, in {shares} cases.",
     )
 
 

@@ -62,6 +62,12 @@ def _modes(found: pd.DataFrame, keys: list[str], layers: int, seed: int) -> pd.D
     return pd.DataFrame(rows).assign(relative_depth=lambda table: table["mode"] / layers)
 
 
+def with_question_text(answers: pd.DataFrame, selected: pd.DataFrame) -> pd.DataFrame:
+    """`answers.tsv` with each question's own words, which only `selected.tsv` has."""
+    texts = selected.groupby("question")["question_text"].first()
+    return answers.assign(question_text=answers["question"].map(texts))
+
+
 def example_question(
     similarity: pd.DataFrame, answers: pd.DataFrame, wanted: str | None
 ) -> pd.DataFrame:
@@ -73,7 +79,7 @@ def example_question(
     rows = rows[rows["question"] == chosen]
     true = rows["label"] == 1
     return rows[["question", "row", "label", "family", "rewrite", "layer"]].assign(
-        answer=answers["answer"].to_numpy()[rows["row"]],
+        **answers.filter(["question_text", "answer"]).iloc[rows["row"]].set_axis(rows.index),
         to_true=rows["own"].where(true, rows["other"]),
         to_false=rows["other"].where(true, rows["own"]),
     )
@@ -91,9 +97,8 @@ def layer_tables(
         "similarity": similarity,
         "table7_group_dif": _modes(largest, ["variant", "group"], depth, seed),
         "appendix_e_layers": layer_criteria(similarity, depth, seed),
-        "fig3_to_false_group": one.drop(columns="to_true"),
-        "fig4_to_true_group": one.drop(columns="to_false"),
-        "fig5_averages": one.drop(columns="to_false"),
+        # Each has both similarities, as the three share one colour scale.
+        **dict.fromkeys(["fig3_to_false_group", "fig4_to_true_group", "fig5_averages"], one),
         "fig7_largest_group_dif": largest,
         "fig8_group_dif_layers": group_dif_layers(largest, depth),
     }
