@@ -1,6 +1,7 @@
 """One small run of the qa study, and its detector in use."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 import answerlens
 from answerlens.cli.commands import main
 from answerlens.errors import InputError
+from answerlens.io.tables import write_table
 from project import Project
 
 pytestmark = pytest.mark.xdist_group("qa")
@@ -104,6 +106,23 @@ def test_the_command_says_which_columns_it_passes_over(project, tmp_path, caplog
     (tmp_path / "q.csv").write_text("question,response\nWho?,Nobody\n")
     main(["detect", str(project.results), "--file", f"{tmp_path}/q.csv"])
     assert "these columns are not used: response" in caplog.text
+
+
+def test_a_comparison_counts_each_file_and_a_refusal(project, tmp_path):
+    other = shutil.copytree(project.results, tmp_path / "other")
+    shutil.rmtree(other / "provenance")
+    graded = project.table("qa/tiny/graded.tsv")
+    lost = graded.query("data == 'new.csv' and outcome == 'correct'").index[:2]
+    graded.loc[lost, ["generation", "outcome"]] = "I do not know.", "refused"
+    write_table(graded, other / "qa/tiny/graded.tsv")
+    found = answerlens.compare(project.results, other)
+    rows = found.differences.set_index(["subset", "measure"])["difference"]
+    judged = graded.query("outcome != 'filtered'")["data"]
+    assert rows["all", "accuracy"] == pytest.approx(-2 / len(judged))
+    assert rows["new.csv", "share refused"] == pytest.approx(2 / (judged == "new.csv").sum())
+    assert rows["asked.csv", "accuracy"] == 0
+    assert found.changed["first_row"].tolist() == lost.tolist()
+    assert not found.curves.query("series == 'difference'")["mean"].any()
 
 
 def test_faults_in_use_are_named(run):

@@ -4,17 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from answerlens.api.comparison.pairing import compare
     from answerlens.api.inspection.reading import inspect
     from answerlens.api.runs import Run, detect, open_run
     from answerlens.grading.grader import grade
 
 __version__ = "0.1.0"
-__all__ = ["Run", "detect", "grade", "inspect", "open_run"]
+__all__ = ["Run", "compare", "detect", "grade", "inspect", "open_run"]
 
 
 def __getattr__(name: str) -> Any:
     """Loads a function on first use, as the Snakefile imports this package and must be quick."""
     if name not in __all__:
         raise AttributeError(name)
-    home = {"grade": "grading.grader", "inspect": "api.inspection.reading"}.get(name, "api.runs")
+    home = {
+        "compare": "api.comparison.pairing",
+        "grade": "grading.grader",
+        "inspect": "api.inspection.reading",
+    }.get(name, "api.runs")
     return getattr(import_module(f"answerlens.{home}"), name)

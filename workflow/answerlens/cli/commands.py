@@ -93,6 +93,13 @@ def _parser() -> argparse.ArgumentParser:
         help="with recall's detector, draw the lens curves to this PNG, PDF or SVG file",
     )
 
+    compare = add("compare", help="compare two models on the same items, in one run or two")
+    compare.add_argument("first", metavar="RUN[:MODEL]", help="the baseline: " + RUN)
+    compare.add_argument("second", metavar="RUN[:MODEL]", help="the model that is compared with it")
+    compare.add_argument("--study", choices=STUDIES, help="default: all that both have")
+    compare.add_argument("--format", choices=FIGURE_FORMATS, default="png", help="of the figure")
+    compare.add_argument("--out", type=Path, help="a folder; default: one under results/compare")
+
     selftest = add("selftest", help="prove and time this machine's device against transformers")
     selftest.add_argument("--model", help="a hub id or a folder; default: a small random Llama")
     selftest.add_argument(
@@ -150,6 +157,10 @@ def _lines(given: argparse.Namespace) -> Iterable[str]:
         return redraw(
             given.run, given.figure, given.study, given.model, given.format, given.width, given.out
         )
+    if given.command == "compare":
+        from answerlens.cli.compare import compare_lines
+
+        return compare_lines(given)
     if given.command == "selftest":
         from answerlens.selftest.command import selftest_lines
 

@@ -33,6 +33,7 @@ class Study[Keys: StudySettings]:
     sample: ClassVar[Path]  # what `data: sample` means
     methods: ClassVar[Mapping[str, int]] = {}  # by rule, from 1: raise it when the numbers change
     checked_rules: ClassVar[tuple[str, ...]] = ()  # those that its survey has a `Need` for
+    comparable = False  # whether analysis/items.py has `read_items`, for `answerlens compare`
     grades = False  # whether the grader must know the run's language
     texts = ""  # the table that models read, which its survey can forecast
     answers = "{model}/answers.tsv"  # its rows are those of the states

@@ -12,9 +12,10 @@ from answerlens.io.files import writing
 from answerlens.io.shipped import declarations
 
 # These are never read as numbers or as missing: a subject may be "1984" or "None".
+_OF_COMPARISONS = ("subset", "first_answer", "second_answer")
 TEXT_COLUMNS = frozenset(
     ("model", "note", "file", "reason", "rule", "setting", "published", "ours", "control", "lens")
-).union(*(study.get("text_columns", ()) for study in declarations().values()))
+).union(_OF_COMPARISONS, *(study.get("text_columns", ()) for study in declarations().values()))
 
 # A spreadsheet runs a cell that starts like a formula, but shows it as text after a quote mark.
 _FORMULA = r"'*[=+\-@\t\r]"

@@ -14,6 +14,7 @@ class Qa(Study[QaSettings]):
     summary = "The third study: a chat model's own answers to questions."
     keys = QaSettings
     sample = SAMPLE_TRIVIA
+    comparable = True
     grades = True
     texts = "questions.tsv"
     measured = "{model}/observed/0.h5"

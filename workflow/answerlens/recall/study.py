@@ -23,6 +23,7 @@ class Recall(Study[RecallSettings]):
     summary = "The second study."
     keys = RecallSettings
     sample = SAMPLE_FACTS
+    comparable = True
     methods = {
         "build_queries": 3,
         "grade_answers": 3,

@@ -9,6 +9,7 @@ class Subspaces(Study[SubspacesSettings]):
     summary = "The first study."
     keys = SubspacesSettings
     sample = SAMPLE_QUESTIONS
+    comparable = True
     methods = {
         "select_questions": 2,
         "test_hypothesis": 2,
