@@ -11,7 +11,9 @@ from answerlens.grading.texts import Text
 Characters = tuple[int, int]  # where a part of the answer starts and ends
 
 TELLING_WEIGHT = 2.5  # of a word as rare as "tiger", and rarer than "called" or "located"
+NAME_MERIT = TELLING_WEIGHT + 2  # of a number and of a quotation too
 _ENDS_SENTENCE = re.compile(r"[.!?]\S*\s|[\n。！？]")
+_OPENS, _CLOSES = re.compile(r"""(^|\s)["'‘]$|[“„«「]\s?$"""), re.compile(r"""^\S*["'’”“」]|»""")
 
 
 class Claim(NamedTuple):
@@ -32,7 +34,9 @@ def find_claims(question: str, answer: str, language: Language) -> list[Claim]:
         content = [at for at in sentence if said.is_content(at)]
         new = [at for at in content if known.isdisjoint(said.words[at].forms)]
         known.update(*(said.words[at].forms for at in new))
-        runs = [(_merit(asked, said, new, run), run) for run in _runs(said, new)]
+        runs = [(NAME_MERIT, run) for run in _quoted(said, sentence) if {*run} & {*new}]
+        runs += [(_merit(asked, said, new, run), run) for run in _runs(said, new)]
+        runs.sort(key=lambda each: each[1][0])
         merit, best = max(runs, key=itemgetter(0), default=(0, [*(content or sentence)][-1:]))
         start, end = said.offsets(sentence[0], sentence[-1])
         end += len(re.split(r"\s", said.gaps[sentence.stop])[0])  # its punctuation
@@ -52,6 +56,15 @@ def _sentences(text: Text) -> Iterator[range]:
         if at == len(text) or (_ENDS_SENTENCE.search(gap) and not (goes_on or numbers_an_item)):
             yield range(start, at)
             start = at
+
+
+def _quoted(text: Text, sentence: range) -> Iterator[list[int]]:
+    start = None
+    for at in sentence:
+        start = at if _OPENS.search(text.gaps[at]) else start
+        if start is not None and not text.joined(at + 1) and _CLOSES.search(text.gaps[at + 1]):
+            yield list(range(start, at + 1))
+            start = None
 
 
 def _runs(text: Text, places: list[int]) -> list[list[int]]:
@@ -88,4 +101,4 @@ def _merit(asked: Text, said: Text, new: list[int], run: list[int]) -> float:
         aside = asked.has_any(asked.language.whos)
     else:  # as in "the British writer"
         aside = after in new and said.joined(after) and not _is_marked(said, after)
-    return TELLING_WEIGHT + (1 if aside else 2)
+    return NAME_MERIT - aside
