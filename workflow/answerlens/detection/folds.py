@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from answerlens.errors import TooLittleData
 
@@ -33,6 +32,8 @@ def wrong_labels(answers: pd.DataFrame) -> np.ndarray:
 def grouped_folds(answers: pd.DataFrame, unit: str, seed: int, even: bool = False) -> list[Split]:
     """Folds in which the rows with one value in the column `unit` stay together. `even` ones each
     have the same share of wrong answers, as far as that can be."""
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # slow, for `detect`
+
     wrong, groups = wrong_labels(answers), answers[unit]
     if groups.nunique() < 2:
         raise TooLittleData(f"All the queries have the same {unit}.")
