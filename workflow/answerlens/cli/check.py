@@ -4,6 +4,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 
+from answerlens.cli.printable import printable
 from answerlens.config.settings import SOURCES, Settings
 from answerlens.errors import InputError
 from answerlens.framework.study import Study
@@ -75,7 +76,4 @@ def _printable(text: str) -> str:
     """A text shortened in its middle, with its control characters as escapes."""
     if len(text) > CHARACTERS_SHOWN:
         text = f"{text[: CHARACTERS_SHOWN // 2]} … {text[-CHARACTERS_SHOWN // 2 :]}"
-    return "".join(
-        "\n    | " if each == "\n" else each if each.isprintable() else repr(each)[1:-1]
-        for each in text
-    )
+    return printable(text).replace("\n", "\n    | ")

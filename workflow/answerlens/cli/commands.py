@@ -3,12 +3,9 @@
 import argparse
 import gc
 import os
-import re
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from pathlib import Path
-from typing import NoReturn
 
 from answerlens import __version__
 from answerlens.errors import InputError
@@ -125,7 +122,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         gc.disable()
     try:
         if given.command in ("run", "demo"):
-            launch(_config(given.config), others)
+            from answerlens.cli.launch import launch
+
+            sys.exit(launch(_config(given.config), others, side_by_side=given.config == "demo"))
         # argparse leaves over the positional arguments that follow an option.
         if given.command == "detect" and not any(other.startswith("-") for other in others):
             given.prompts, others = given.prompts + others, []
@@ -172,19 +171,3 @@ def _lines(given: argparse.Namespace) -> Iterable[str]:
 
 def _config(name: str) -> Path:
     return ROOT / "config" / SHIPPED[name] if name in SHIPPED else Path(name)
-
-
-def launch(config: Path, options: Sequence[str]) -> NoReturn:
-    """Becomes Snakemake. The user's options go first, or `--configfile` would swallow a target."""
-    read_yaml(config)  # Snakemake's own error would not name the line
-    if not Path("slurm").exists():  # where a checkout has its link
-        named = pairwise(["", *options])
-        options = [
-            str(ROOT / "profiles/slurm") if pair == ("--profile", "slurm") else pair[1]
-            for pair in named
-        ]
-    command = [sys.executable, "-m", "snakemake", *options]
-    if not any(re.match(r"-c|-j|--(cores|jobs|profile)\b", option) for option in options):
-        command += ["--cores", "all"]
-    command += ["--snakefile", str(ROOT / "Snakefile"), "--configfile", str(config)]
-    os.execv(sys.executable, command)

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 
 from answerlens.errors import InputError
 from answerlens.io.credentials import mask_logs
-from answerlens.io.progress import log
+from answerlens.io.progress import LogFormat, log
 from answerlens.machine.process import end_at_once
 
 # Imports leave no garbage, and searching for it would take a third of their time.
@@ -25,7 +25,7 @@ def job(log_path: str) -> Iterator[None]:
     """Sends the package's messages to the terminal and to `log_path`. The process ends with the
     block."""
     to_file = logging.FileHandler(log_path, "w", encoding="utf-8")
-    to_file.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    to_file.setFormatter(LogFormat())
     log.handlers = [to_file, logging.StreamHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False

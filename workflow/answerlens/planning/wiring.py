@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from snakemake.exceptions import WorkflowError
 from snakemake.io import temp
@@ -18,6 +18,8 @@ from answerlens.io.files import read_text
 from answerlens.io.shipped import ROOT
 from answerlens.planning.reruns import plan_by_provenance
 from answerlens.studies import load_settings, require_own_files, studies_in
+
+RECAP = {"recap": True}  # marks the last messages, for which the command has its own
 
 
 @contextmanager
@@ -37,7 +39,10 @@ def one_of(names: Iterable[str]) -> str:
 class Wiring:
     """Made once, before the rules, from the Snakefile's `workflow` and `config`."""
 
+    latest: ClassVar[Wiring]  # for the command, in whose process Snakemake runs
+
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
+        Wiring.latest = self
         gc.freeze()  # searching all that Snakemake has imported would take a quarter of a dry run
         files = ", ".join(map(str, workflow.overwrite_configfiles or ["config/config.yaml"]))
         with explained():
@@ -127,11 +132,11 @@ class Wiring:
     def point_to_results(self) -> None:
         page = self.folder / "report.html"
         fresh = page.exists() and page.stat().st_mtime >= self.started
-        logger.info(f"Open {page}" if fresh else f"The results are in {self.folder}")
+        logger.info(f"Open {page}" if fresh else f"The results are in {self.folder}", extra=RECAP)
 
     def repeat_errors(self) -> None:
         """Shows what failed jobs said once more, after Snakemake's own account of them."""
         for path in sorted(self.folder.glob("logs/**/*.log")):
             text = read_text(path) if path.stat().st_mtime >= self.started else ""
             if error := re.search(r" (Error: .*?)(\nTraceback|$)", text, re.S):
-                logger.error(f"{error[1]}\n(from {path})")
+                logger.error(f"{error[1]}\n(from {path})", extra=RECAP)

@@ -1,0 +1,1 @@
+"""What `answerlens run` and `demo` show in place of Snakemake's own messages."""
