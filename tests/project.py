@@ -84,6 +84,11 @@ class Project:
         options = ["--cores", str(cores), "--snakefile", str(self.root / "Snakefile")]
         return [str(self.python), "-m", "snakemake", *targets, *options, "--configfile", "my.yaml"]
 
+    def own_command(self, *arguments, cores=1):
+        """The same through `answerlens run`."""
+        python, _, _, *options, _, _, _, config = self.command(*arguments, cores=cores)
+        return [python, "-c", "from answerlens.cli import main; main()", "run", config, *options]
+
     def run(self, *arguments, fails=False, cores=2, **environment):
         """Returns all that was printed."""
         done = subprocess.run(

@@ -220,8 +220,8 @@ def small(tmp_path, tiny_folder):
 
 @contextmanager
 def running(project, cluster, *arguments):
-    """Yields Snakemake's process, which has the profile of the project's folder."""
-    command = project.command(*arguments, "--profile", "slurm", *QUICKLY, cores=8)
+    """Yields the process of `answerlens run`, which has the profile of the project's folder."""
+    command = project.own_command(*arguments, "--profile", "slurm", *QUICKLY, cores=8)
     with (
         (project.folder / "output").open("w") as output,
         subprocess.Popen(

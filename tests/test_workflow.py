@@ -5,7 +5,6 @@ import os
 import random
 import re
 import shutil
-import sys
 
 import h5py
 import numpy as np
@@ -154,13 +153,3 @@ def test_the_command_has_help_and_a_version(capsys):
         with pytest.raises(SystemExit):
             cli.main(arguments)
         assert expected in capsys.readouterr().out
-
-
-def test_run_puts_targets_first_and_finds_the_slurm_profile(monkeypatch, tmp_path):
-    commands = []
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(os, "execv", lambda _, command: sys.exit(commands.append(command)))
-    with pytest.raises(SystemExit):
-        cli.main(["run", "paper", "recall", "--profile", "slurm"])
-    assert commands[0][3:6] == ["recall", "--profile", str(ROOT / "profiles/slurm")]
-    assert commands[0][-2:] == ["--configfile", str(ROOT / "config/config.yaml")]
