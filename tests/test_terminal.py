@@ -54,6 +54,12 @@ def test_a_failure_gives_its_cause_and_its_log(copied):
     assert len(done.stdout.splitlines()) < 10
 
 
+def test_a_wrong_setting_is_one_line(tmp_path):
+    done = piped(Project(tmp_path, {"seeds": 1}))
+    assert done.returncode == 1
+    assert re.fullmatch(r"Error: .*my.yaml: unknown key 'seeds'.*\n", done.stdout)
+
+
 def test_a_terminal_shows_a_jobs_progress_and_is_restored_after_ctrl_c(tmp_path):
     def never_reply(request):
         time.sleep(3 * (request.method == "POST"))

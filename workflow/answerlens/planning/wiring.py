@@ -75,7 +75,11 @@ class Wiring:
             if not rule.log:
                 wildcards = [f"{{{name}" for name in rule.wildcard_names]
                 parts = [f"{each}}}" for each in sorted(wildcards, key=rule.output[0].index)]
-                rule.set_log(f"{logs.joinpath(rule.name, *parts)}.log")
+                path = f"{logs.joinpath(rule.name, *parts)}.log"
+                for name, pattern in self.workflow.wildcard_constraints.items():
+                    if pattern.endswith("/"):  # an optional folder, which brings its own slash
+                        path = path.replace(f"{{{name}}}/", f"{{{name}}}")
+                rule.set_log(path)
             name = rule.log[0].removeprefix(str(logs)).removesuffix(".log")
             rule.benchmark = f"{self.folder}/benchmarks{name}.tsv"
             if rule.is_script and not rule.conda_env:

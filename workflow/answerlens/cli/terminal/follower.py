@@ -29,6 +29,7 @@ SECONDS_BETWEEN_FRAMES = 0.5
 OUTPUT_KEPT = 8000  # bytes
 # Snakemake's errors that only say that a job has failed, and how its process ended.
 JOB_FAILED = re.compile(r"^Exiting because a job|At least one job did not|CalledProcessError in")
+USERS_FAULT = re.compile(r'(?s)^WorkflowError[^\n]*:\n(.*?)(\n  File ".*)?\Z')  # less its traceback
 PROCESS_END = re.compile(r"(returned non-zero exit status \d+|died with <.*?>)")
 
 
@@ -149,7 +150,7 @@ class Follower(logging.Handler):
             if ended := PROCESS_END.search(record.text):
                 self.process_end = f"the job's process {ended[1]}."
             if not JOB_FAILED.search(record.text):
-                self.errors.append(re.sub(r"^WorkflowError.*:\n", "Error: ", record.text))
+                self.errors.append(USERS_FAULT.sub(r"Error: \1", record.text))
         elif record.levelno >= logging.WARNING:
             self._say_once(record.text)
         elif record.text.startswith("Terminating processes on user request"):
