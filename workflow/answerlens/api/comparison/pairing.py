@@ -1,6 +1,7 @@
 """Paired differences between two models, on the items that both have a result for."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,10 @@ from answerlens.analysis.intervals import equal_weights, mean_interval
 from answerlens.api.comparison.matching import Side, matched_rows
 from answerlens.api.comparison.result import Comparison
 from answerlens.api.runs import Run, open_run
-from answerlens.errors import InputError
+from answerlens.errors import InputError, TooLittleData
 from answerlens.io.tables import labelled
 from answerlens.io.validation import require_known
-from answerlens.studies import STUDIES, studies_in
+from answerlens.studies import STUDIES
 
 SEED = 0  # of the intervals; the runs' own seeds may differ
 
@@ -23,27 +24,19 @@ def compare(
 ) -> Comparison:
     """The second model less the first, in one study or in all that both have. Each is a run's
     folder, `FOLDER:MODEL`, or an open run. Raises InputError if their data or prompts differ."""
-    runs, notes = [_opened(first), _opened(second)], []
+    runs = [_opened(first), _opened(second)]
     if study:
         require_known("compare", "study", study, STUDIES)
-    studies = [studies_in(run.settings) for run in runs]
-    names = [study] if study else [name for name in STUDIES if any(name in s for s in studies)]
-    pairs, refusals = [], []
-    for name in (name for name in names if STUDIES[name].comparable):
+    present = [name for name in STUDIES if any(run.settings.models_of(name) for run in runs)]
+    pairs, left_out = [], {}
+    for name in [study] if study else present:
         try:
-            models = [run.model(name) for run in runs]
-        except InputError as error:
-            refusals.append(str(error))
-            notes.append(f"{name} is left out. {error}")
-            continue
-        sides = []
-        for run, own, model, label in zip(runs, studies, models, _names(runs, models), strict=True):
-            read_items = own[name].load("analysis.items", "read_items")
-            items = read_items(own[name], lambda path, run=run, name=name: run._result(name, path))
-            sides.append(Side(label, own[name], model, items))
-        pairs.append(_Paired(*sides))
+            pairs.append(_Paired(*_sides(runs, name)))
+        except TooLittleData as reason:
+            left_out[name] = str(reason)
     if not pairs:
-        raise InputError("\n".join(dict.fromkeys(refusals)) or "There is no study to compare.")
+        raise InputError("\n".join(dict.fromkeys(left_out.values())))
+    notes = [f"{name} is left out. {reason}" for name, reason in left_out.items()]
     return Comparison(
         differences=pd.concat([pair.differences() for pair in pairs], ignore_index=True),
         curves=pd.concat([part for pair in pairs for part in pair.curves()], ignore_index=True),
@@ -59,6 +52,20 @@ def _opened(given: str | Path | Run) -> Run:
     if not folder or Path(given).expanduser().is_dir():  # a folder's name may have a colon
         return open_run(given)
     return open_run(folder, model or None)
+
+
+def _sides(runs: list[Run], name: str) -> Iterator[Side]:
+    """Each run's model in a study. Raises TooLittleData if one has none there, or several."""
+    if not STUDIES[name].comparable:
+        raise TooLittleData(f"The study '{name}' has no items to compare.")
+    try:
+        models = [run.model(name) for run in runs]
+    except InputError as error:
+        raise TooLittleData(str(error)) from None
+    for run, model, label in zip(runs, models, _names(runs, models), strict=True):
+        study = STUDIES[name](run.settings)
+        read_items = study.load("analysis.items", "read_items")
+        yield Side(label, study, model, read_items(study, partial(run._result, name)))
 
 
 def _names(runs: list[Run], models: list[str]) -> list[str]:
@@ -87,7 +94,7 @@ class _Paired:
         self.one, self.other = one[judged & ~regraded], other[judged & ~regraded]
         self.change = self.other["right"] - self.one["right"]
         if self.one.empty:
-            raise InputError(f"In {self.study}, no item has a result for both models.")
+            raise TooLittleData(f"In {self.study}, no item has a result for both models.")
 
     def differences(self) -> pd.DataFrame:
         subsets = {"all": self.one.index}

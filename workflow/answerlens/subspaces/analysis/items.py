@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from answerlens.errors import TooLittleData
 from answerlens.framework.items import FindResult, Items
 from answerlens.io.tables import read_table
 from answerlens.subspaces.analysis.controls import own_group_rate
@@ -19,6 +20,8 @@ GROUP = {True: "true", False: "false"}
 
 def read_items(study: Study, find: FindResult) -> Items:
     """An answer is right if, over all layers, it is nearer to its own group than to the other."""
+    if not study.own.data:
+        raise TooLittleData(f"{study.folder}: it has only statements, which are not compared.")
     answers = read_table(find(study.answers))
     questions = read_cosines(answers, find(study.measured))
     pairs = [Pairs.of(question, STRICT) for question in questions]
