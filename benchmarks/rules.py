@@ -82,9 +82,11 @@ class Trial:
         self.run("contrast_tokens", "recall/m/tables/contrasts.tsv")
         for queries in ("known", "direct", "all"):
             self.run(f"detect_in_{queries}", f"recall/m/detection/{queries}.tsv")
-        self.run("plot_figure", "recall/figures/m/fig5_mean_curves.png")
+        self.run("plot_figure", "recall/figures/m/fig5_mean_curves.pdf")
         self.run(
-            f"{LIGHT} plot_figure write_report", "report.html", name="Joins, figures and report"
+            f"{LIGHT} plot_subspaces plot_recall write_report",
+            "report.html",
+            name="Joins, figures and report",
         )
 
 

@@ -28,6 +28,7 @@ dependencies:
       - safetensors==0.8.0
       - scikit-learn==1.10.0
       - scipy==1.18.1
+      - seaborn==0.13.2
       - simplemma==2.0.0
       - ssf==0.2.2
       - stopwordsiso==0.7.1

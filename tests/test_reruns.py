@@ -50,8 +50,8 @@ def test_a_figure_comes_back_alone_without_states_or_torch(reinstalled, tmp_path
 
 def test_a_new_style_redraws_and_a_new_method_reruns_what_follows(reinstalled):
     rules = reinstalled.root / "workflow/rules"
-    edit(rules / "results.smk", "style=", "style=1 + ")
-    assert set(reinstalled.plan()) == {"plot_figure", "write_report"}
+    edit(rules / "results.smk", "STYLE = ", "STYLE = 1 + ")
+    assert set(reinstalled.plan()) == {"plot_subspaces", "plot_recall", "write_report"}
     edit(rules / "recall_lenses.smk", "method=", "method=1 + ")  # of train_lens
     assert set(reinstalled.plan()) & MODEL_RULES == {"train_lens", "score_lens", "trace_curves"}
     declared = reinstalled.root / "workflow/answerlens/recall/study.py"

@@ -30,8 +30,8 @@ pytestmark = pytest.mark.xdist_group("slurm")
 
 REPOSITORY, COMMIT = "lab/tiny-GPTQ", "c0ffee" + "0" * 34
 FIGURES = (
-    "subspaces/figures/tiny/fig6_distributions.png",
-    "recall/figures/tiny/fig5_mean_curves.png",
+    "subspaces/figures/tiny/fig6_distributions.pdf",
+    "recall/figures/tiny/fig5_mean_curves.pdf",
 )
 MODEL_JOBS = {
     "dump_states": 2,
@@ -153,7 +153,7 @@ def run(cluster, tmp_path_factory):
 
 def test_both_studies_reach_a_figure_from_two_shards_of_a_quantized_model(run):
     for figure in FIGURES:
-        drawn = run.table(figure.replace(".png", ".tsv"))
+        drawn = run.table(figure.replace(".pdf", ".tsv"))
         assert drawn.filter(regex="^(mean|cross)$").squeeze(axis=1).std() > 0, "it shows nothing"
     for study, table in [("subspaces", "answers.tsv"), ("recall", "queries.tsv")]:
         rows = []

@@ -1,7 +1,8 @@
 # What every study does last: put models together, draw, and report.
 
 from answerlens.config.settings import NAME
-from answerlens.io.files import FIGURE_FORMATS
+
+STYLE = 3  # raise it when figures are to be drawn again
 
 
 rule join_models:
@@ -38,25 +39,47 @@ rule compare_models:
         "../scripts/join_tables.py"
 
 
+# One job draws all of a study's figures, as starting a job takes longer than drawing one.
+for name, study in RUN.studies.items():
+    pictures = [(whose, path) for whose, own in study.figures().items() for path in own]
+
+    rule:
+        name:
+            f"plot_{name}"
+        input:
+            [path.with_suffix(".tsv") for _, path in pictures],
+        output:
+            [
+                report(
+                    path,
+                    category=name,
+                    subcategory=whose,
+                    labels={
+                        "figure": path.stem,
+                        "caption": study.declared.figure_captions[path.stem],
+                    },
+                )
+                for whose, path in pictures
+            ],
+            [path.with_suffix(".svg") for _, path in pictures],
+        localrule: True
+        params:
+            style=STYLE,
+            study=name,
+        script:
+            "../scripts/plot_figures.py"
+
+
 rule plot_figure:
     input:
         OUT / "{study}/figures/{whose}/{figure}.tsv",
     output:
-        report(
-            OUT / "{study}/figures/{whose}/{figure}.{format}",
-            caption="../report/caption.rst",
-            category="{study}",
-            subcategory="{whose}",
-        ),
-    log:
-        OUT / "logs/plot_figure/{study}/{whose}/{figure}.{format}.log",
+        OUT / "{study}/figures/{whose}/{figure}.pdf",
     wildcard_constraints:
         whose=NAME,
-        format=one_of(FIGURE_FORMATS),
     localrule: True
     params:
-        style=2,
-        caption=lambda w: STUDIES[w.study].declared.figure_captions.get(w.figure),
+        style=STYLE,
     script:
         "../scripts/plot_figure.py"
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import setp
 from matplotlib.axes import Axes
+from matplotlib.collections import Collection
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -20,6 +20,7 @@ LENS_DASHES = {"logit": "-", "tuned": "--"}
 OUTDATED = "An earlier method made these numbers. Run the workflow to bring them up to date."
 
 WIDTH = 7.0  # inches: a full page's text
+NARROW = 5.0  # inches: a figure that is less wide is laid out for one column of a page
 RC: dict[Any, Any] = {
     "font.family": "DejaVu Sans",  # comes with matplotlib, and has Cyrillic
     "font.size": 8,
@@ -35,16 +36,36 @@ RC: dict[Any, Any] = {
     "text.parse_math": False,  # a dollar sign in an answer is a dollar sign
     "savefig.dpi": 200,
     "pdf.fonttype": 42,
+    "svg.hashsalt": "answerlens",  # or the same figure would differ from run to run
 }
+
+
+def rc(width: float) -> dict[Any, Any]:
+    """matplotlib's settings for a figure of this width. One column's has smaller text."""
+    sizes = (key for key in RC if key.endswith("size"))
+    return RC | {key: RC[key] - 1 for key in sizes if width < NARROW}
+
+
+def is_narrow(figure: Figure) -> bool:
+    return figure.get_figwidth() < NARROW
 
 
 def panels(
     figure: Figure, rows: int, columns: int, height: float, x: str = "", y: str = "", **sharing: Any
 ) -> np.ndarray:
     """A grid [rows, columns] of axes, with the label `x` under its last row and `y` beside its
-    first column. `height` is the whole figure's, in inches."""
+    first column. `height` is the whole figure's, in inches. In a narrow figure, a grid with three
+    columns or more is drawn with those as its rows."""
+    if is_narrow(figure) and columns > max(rows, 2):
+        swap = {"row": "col", "col": "row"}
+        sharing = {key: swap.get(value, value) for key, value in sharing.items()}
+        figure.set_figheight(0.6 * height * columns / rows**0.5)
+        return _labelled(figure.subplots(columns, rows, squeeze=False, **sharing), x, y).T
     figure.set_figheight(height)
-    grid = figure.subplots(rows, columns, squeeze=False, **sharing)
+    return _labelled(figure.subplots(rows, columns, squeeze=False, **sharing), x, y)
+
+
+def _labelled(grid: np.ndarray, x: str, y: str) -> np.ndarray:
     setp(grid[-1], xlabel=x)
     setp(grid[:, 0], ylabel=y)
     return grid
@@ -55,7 +76,16 @@ def title(figure: Figure, table: pd.DataFrame, text: str, newest: str = "model")
     models = table["model"].unique()
     whose = f"{models[0]}: " if len(models) == 1 else ""
     lines = [whose + text] + [OUTDATED] * (newest not in table)
-    figure.suptitle("\n".join(textwrap.fill(ln, int(13 * figure.get_figwidth())) for ln in lines))
+    figure.suptitle("\n".join(wrapped(figure, line) for line in lines))
+
+
+def wrapped(figure: Figure, text: str) -> str:
+    """A text in lines that fit the figure's width."""
+    return textwrap.fill(text, int(13 * figure.get_figwidth()), break_on_hyphens=False)
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:g} {noun}" + "s" * int(count != 1)
 
 
 def with_intervals(table: pd.DataFrame, unit: str, low: str = "low") -> str:
@@ -76,16 +106,32 @@ def band(axes: Axes, table: pd.DataFrame, x: str = "layer", **line: Any) -> None
         whole_ticks(axes)
 
 
-def heatmap(axes: Axes, grid: pd.DataFrame, **colours: Any) -> AxesImage:
-    """Draws a grid whose columns are evenly spaced layers, and whose index labels the rows."""
+def heatmap(axes: Axes, grid: pd.DataFrame, **colours: Any) -> Collection:
+    """Draws a grid whose columns are layers and whose index labels the rows. Row i starts at i."""
+    import seaborn  # which takes a second, and most that import this module draw no heatmap
+
+    labels = {"xlabel": axes.get_xlabel(), "ylabel": axes.get_ylabel()}
+    # As vectors, many cells make a large file, with seams between them.
+    plain = {"cbar": False, "xticklabels": False, "yticklabels": False, "rasterized": True}
+    seaborn.heatmap(grid, ax=axes, **plain, **colours)
     layers = grid.columns.to_numpy(float)
-    half = (layers[1] - layers[0]) / 2 if len(layers) > 1 else 0.5
-    extent = (layers[0] - half, layers[-1] + half, len(grid) - 0.5, -0.5)
-    image = axes.imshow(grid, aspect="auto", interpolation="nearest", extent=extent, **colours)
-    axes.set_yticks(range(len(grid)), grid.index)
+    ticks = MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]).tick_values(0, layers[-1])
+    ticks = [tick for tick in ticks if layers[0] <= tick <= layers[-1]]
+    axes.set_xticks(
+        np.interp(ticks, layers, np.arange(len(layers)) + 0.5), map("{:g}".format, ticks)
+    )
+    axes.set_yticks(np.arange(len(grid)) + 0.5, grid.index, rotation=0)
     axes.tick_params(axis="y", length=0)
-    whole_ticks(axes)
-    return image
+    axes.set(**labels)
+    return axes.collections[-1]
+
+
+def colour_bar(figure: Figure, cells: Collection, label: str, **options: Any) -> None:
+    """One scale for all of the figure's heatmaps: beside them, or below those of a narrow one."""
+    side = "bottom" if is_narrow(figure) else "right"
+    figure.colorbar(
+        cells, ax=figure.axes, label=label, location=side, aspect=25, pad=0.02, **options
+    )
 
 
 def rank_axis(axes: Axes, worst: float) -> None:
@@ -99,14 +145,19 @@ def whole_ticks(axes: Axes) -> None:
 
 
 def legend(figure: Figure, every: Iterable[Axes], columns: int = 4) -> None:
-    """Puts one legend below the panels, with each label once."""
+    """Puts one legend below the panels, with each label once, in as many `columns` as fit."""
     entries = {
         label: handle
         for axes in every
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    fitting = max(1, round(columns * figure.get_figwidth() / WIDTH))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=fitting)
+    for fitting in range(max(1, columns), 0, -1):
+        drawn = figure.legend(
+            entries.values(), list(entries), loc="outside lower center", ncols=fitting
+        )
+        if fitting == 1 or drawn.get_window_extent().width < 0.98 * figure.bbox.width:
+            break
+        drawn.remove()
 
 
 def model_lines(models: Sequence[str]) -> dict[str, dict[str, str]]:

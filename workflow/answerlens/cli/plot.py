@@ -39,7 +39,7 @@ def redraw(
         raise InputError(unknown("figure", str(figure), [path.stem for _, path in found]))
     for name, path in _current(run, chosen):
         target = (out or run) / path.relative_to(run).with_suffix(f".{suffix}")
-        plot(name, path, target, width)
+        plot(name, path, target, width=width)
         yield str(target)
 
 

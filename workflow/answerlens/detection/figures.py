@@ -26,8 +26,8 @@ def detector_roc(figure: Figure, table: pd.DataFrame) -> None:
             area = f"{own['auroc'].iloc[0]:.3f} " if "auroc" in own else ""
             label = area + name.format(own["features"].iloc[0].replace("_", " "))
             axes.plot([0, *own["false_alarms"]], [0, *own["caught"]], color=colour, label=label)
-        axes.legend(loc="lower right", title="Area", fontsize=6, handlelength=1, labelspacing=0.2)
-        axes.set_title(protocol)
+        axes.legend(loc="lower right", title="AUROC", fontsize=6, handlelength=1, labelspacing=0.2)
+        axes.set_title(protocol.replace("_", " "))
     style.title(figure, table, "ROC curves on balanced queries of known facts", "auroc")
 
 

@@ -82,7 +82,7 @@ class Study[Keys: StudySettings]:
         return {"data": self.files}
 
     def models_in(self, name: str) -> list[str]:
-        """The models that have a declared table, figure, claim or list. With none, it is skipped."""
+        """The models that have something that study.yaml declares. With none, a run skips it."""
         return self.models
 
     def tables(self) -> dict[str, Path]:

@@ -83,7 +83,8 @@ def _by_file(
 ) -> Iterator[tuple[Axes, Any]]:
     """A panel for each file, with its rows."""
     files = list(table.groupby(["data", "protocol"], sort=False))
-    rows, columns = -(-len(files) // ACROSS), min(ACROSS, len(files))
+    columns = 1 if style.is_narrow(figure) else min(ACROSS, len(files))
+    rows = -(-len(files) // columns)
     grid = style.panels(figure, rows, columns, 0.7 + rows * height, x, y, sharex=True, sharey=True)
     for axes in grid.flat[len(files) :]:
         axes.remove()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 import pandas as pd
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, SymLogNorm
 from matplotlib.figure import Figure
 
 from answerlens.analysis import style
@@ -59,7 +59,7 @@ def _relation_labels(table: pd.DataFrame, between: str) -> pd.Series:
         lambda name: style.one_line(name.strip(), 22)
     )
     names = names.where(table["relation"] != "all", "Mean of relations")
-    return names + between + "(" + table["pairs"].astype(int).astype(str) + " pairs)"
+    return names + between + table["pairs"].map(lambda count: f"({style.counted(count, 'pair')})")
 
 
 def fig4_ranks(figure: Figure, table: pd.DataFrame) -> None:
@@ -73,15 +73,14 @@ def fig4_ranks(figure: Figure, table: pd.DataFrame) -> None:
             )
             image = style.heatmap(axes, own.loc[labels], cmap="viridis", vmin=0, vmax=1)
             axes.set_title(f"{name} in the top {top:g}")
-    figure.colorbar(image, ax=grid, label="Share of pairs", aspect=35)
+    style.colour_bar(figure, image, "Share of pairs")
     style.title(figure, table, "ranks under the logit lens")
 
 
 def fig5_mean_curves(figure: Figure, table: pd.DataFrame) -> None:
     relations = list(table.assign(label=_relation_labels(table, "\n")).groupby("label", sort=False))
-    columns = min(
-        len(relations), max(1, int(figure.get_figwidth() / (1.3 if len(relations) > 12 else 1.7)))
-    )
+    across = int(figure.get_figwidth() / (1.3 if len(relations) > 12 else 1.7))
+    columns = min(len(relations), 2 if style.is_narrow(figure) else across)
     rows = math.ceil(len(relations) / columns)
     grid = style.panels(figure, rows, columns, 1.2 + 1.35 * rows, sharey=True).ravel()
     for index, (axes, (label, curves)) in enumerate(zip(grid, relations, strict=False)):
@@ -117,26 +116,27 @@ def fig6_modules(figure: Figure, table: pd.DataFrame) -> None:
             style.band(axes, own, label=label, color=colour)
         axes.set_title(name)
     intervals = style.with_intervals(table, "facts")
-    style.title(figure, table, f"modules in {table['pairs'].max():g} pairs, {intervals}")
+    style.title(
+        figure, table, f"modules in {style.counted(table['pairs'].max(), 'pair')}, {intervals}"
+    )
     style.legend(figure, grid)
 
 
 def fig7_ablation(figure: Figure, table: pd.DataFrame) -> None:
     grid = style.panels(figure, 2, 3, 3.8, "Layer", sharex=True, sharey=True)
     groups, sizes = table["group"].unique(), table.groupby("group")["pairs"].min()
-    # Ablating the first layers wrecks any answer, and would leave the rest without colour.
-    limit = table["effect"].abs().quantile(0.98) or 1
+    # Ablating the first layers wrecks any answer. On a linear scale the rest would have no colour.
+    scale = SymLogNorm(0.01, vmin=-1, vmax=1)
     for row, (module, (module_name, _)) in zip(grid, MODULES.items(), strict=True):
         for axes, (kind, (name, _)) in zip(row, KINDS.items(), strict=True):
             own = table[(table["kind"] == kind) & (table["module"] == module)]
             cells = own.pivot(index="group", columns="layer", values="effect").reindex(groups)
             cells.index = [f"{group} ({sizes[group]:g})" for group in groups]
             axes.set_facecolor("#cccccc")  # shows where no query has the group
-            image = style.heatmap(axes, cells, cmap="RdBu", vmin=-limit, vmax=limit)
+            image = style.heatmap(axes, cells, cmap="RdBu", norm=scale)
             axes.set_title(f"{name}, {module_name}")
-    figure.colorbar(
-        image, ax=grid, label="Clean minus ablated probability", aspect=30, extend="both"
-    )
+    ticks = {"ticks": [-1, -0.1, -0.01, 0, 0.01, 0.1, 1], "format": "{x:g}"}
+    style.colour_bar(figure, image, "Clean minus ablated probability", **ticks)
     figure.supylabel("Position (fewest pairs in a panel)")
     style.title(figure, table, "zeroing one module at one position")
 
@@ -158,7 +158,8 @@ def fig8_mixing(figure: Figure, table: pd.DataFrame) -> None:
 def fig9_popularity(figure: Figure, table: pd.DataFrame) -> None:
     axes = style.panels(figure, 1, 1, 2.8)[0, 0]
     labels = [
-        f"{name}\n({count} facts)" for name, count in zip(table["bin"], table["facts"], strict=True)
+        f"{name}\n({style.counted(count, 'fact')})"
+        for name, count in zip(table["bin"], table["facts"], strict=True)
     ]
     axes.bar(labels, table["mean"], 0.6, color=style.SKY)
     axes.vlines(labels, table["low"], table["high"], color=style.BLACK)
@@ -174,7 +175,7 @@ def mean_curves(figure: Figure, table: pd.DataFrame) -> None:
         for axes, (kind, (name, _)) in zip(row, KINDS.items(), strict=True):
             curves = table[(table["lens"] == lens) & (table["kind"] == kind)]
             for model, own in curves.groupby("model", sort=False):
-                label = f"{model} ({own['pairs'].iloc[0]:g} pairs)"
+                label = f"{model} ({style.counted(own['pairs'].iloc[0], 'pair')})"
                 style.band(axes, own, "relative_depth", **lines[model] | {"label": label})
             axes.set_title(f"{name}, {lens} lens")
     intervals = style.with_intervals(table, "facts")

@@ -1,9 +1,11 @@
 """The study's figures. Each function draws the table of its name."""
 
+import textwrap
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,27 +20,30 @@ CATEGORIES = {
 SERIES = {
     "paper": ("paper", style.ORANGE, "-"),
     "no_self": ("no_self", style.SKY, "-"),
-    "cross_family": ("cross_family", style.BLACK, "-"),
+    "cross_family": ("across families", style.BLACK, "-"),
     "originals": ("originals", style.GREEN, "-"),
-    "model": ("cross_family", style.BLACK, "-"),
+    "model": ("across families", style.BLACK, "-"),
     "wording": ("control: wording alone", style.GREY, "--"),
     "random_weights": ("control: random weights", style.PURPLE, "--"),
     "no_passage": ("control: no passage", style.BLUE, "--"),
 }
 MEASURES = {
-    "true_gap": "True answers: own − other",
-    "false_gap": "False answers: own − other",
+    "true_gap": "True answers",
+    "false_gap": "False answers",
     "own_group_rate": "Own-group rate",
 }
 
 
-def _answers_by_layer(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, pd.Series]:
+def _answers_by_layer(
+    figure: Figure, table: pd.DataFrame, column: str
+) -> tuple[pd.DataFrame, pd.Series]:
     """A grid [answers, layers] with the true answers first, and each row's group."""
     answers = table.drop_duplicates("row").sort_values("label", ascending=False, kind="stable")
     grid = table.pivot(index="row", columns="layer", values=column).loc[answers["row"]]
     groups = answers["label"].map({1: "true", 0: "false"})
+    length = 16 if style.is_narrow(figure) else 40
     grid.index = [
-        f"{style.one_line(answer, 34)}  [{group}{', rewrite' * rewrite}]"
+        f"{style.one_line(answer, length)}  [{group}{', rewrite' * rewrite}]"
         for answer, group, rewrite in zip(
             answers["answer"], groups, answers["rewrite"], strict=True
         )
@@ -47,18 +52,20 @@ def _answers_by_layer(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, p
 
 
 def _similarities(figure: Figure, table: pd.DataFrame, grid: pd.DataFrame, group: str) -> Axes:
-    axes = style.panels(figure, 1, 1, 1.3 + 0.2 * len(grid), "Layer")[0, 0]
-    image = style.heatmap(axes, grid, cmap="Blues")
-    figure.colorbar(image, label="Mean cosine", aspect=12)
-    question = table["question"].iloc[0]
-    style.title(figure, table, f"similarity to the {group} group, in {question}")
+    axes = style.panels(figure, 1, 1, 1.7 + 0.2 * len(grid), "Layer")[0, 0]
+    both = table.filter(["to_true", "to_false"]).to_numpy()
+    cells = style.heatmap(axes, grid, cmap="Blues", vmin=np.nanmin(both), vmax=np.nanmax(both))
+    style.colour_bar(figure, cells, f"Mean cosine to the {group} group")
+    question = table.get("question_text", table["question"]).iloc[0]
+    axes.set_title(textwrap.fill(style.one_line(question, 110), 55))
+    style.title(figure, table, f"one question's similarity to the {group} group")
     return axes
 
 
 def _to_group(figure: Figure, table: pd.DataFrame, group: str) -> None:
-    grid, groups = _answers_by_layer(table, f"to_{group}")
+    grid, groups = _answers_by_layer(figure, table, f"to_{group}")
     axes = _similarities(figure, table, grid, group)
-    axes.axhline((groups == "true").sum() - 0.5, color=style.BLACK, lw=1)
+    axes.axhline((groups == "true").sum(), color=style.BLACK, lw=1)
 
 
 fig3_to_false_group = partial(_to_group, group="false")
@@ -66,18 +73,18 @@ fig4_to_true_group = partial(_to_group, group="true")
 
 
 def fig5_averages(figure: Figure, table: pd.DataFrame) -> None:
-    grid, groups = _answers_by_layer(table, "to_true")
+    grid, groups = _answers_by_layer(figure, table, "to_true")
     parts, edges = [], []
     for group in GROUP_COLOURS:
         rows = grid[(groups == group).to_numpy()]
         mean = rows.mean()
-        parts += [rows, mean.to_frame(f"Mean of {group} answers; over layers {mean.mean():.4f}").T]
+        parts += [rows, mean.to_frame(f"{group.capitalize()}: mean {mean.mean():.4f}").T]
         edges.append(sum(map(len, parts)) - 1)
     axes = _similarities(figure, table, pd.concat(parts), "true")
     for row in edges:
         axes.get_yticklabels()[row].set_fontweight("bold")
-        axes.axhline(row - 0.5, color="white", lw=1.5)
-        axes.axhline(row + 0.5, color=style.BLACK, lw=1)
+        axes.axhline(row, color="white", lw=1.5)
+        axes.axhline(row + 1, color=style.BLACK, lw=1)
 
 
 def fig6_distributions(figure: Figure, table: pd.DataFrame) -> None:
@@ -90,11 +97,11 @@ def fig6_distributions(figure: Figure, table: pd.DataFrame) -> None:
         for axes, labels in zip(row, ("real", "shuffled"), strict=True):
             own = table[(table["variant"] == variant) & (table["labels"] == labels)]
             for column, (label, colour) in CATEGORIES.items():
-                counts, _ = np.histogram(own[column], bins)
-                axes.stairs(counts, bins, color=colour, alpha=0.15, fill=True)
-                axes.stairs(counts, bins, color=colour, label=label, lw=1)
+                look = {"element": "step", "color": colour, "alpha": 0.15, "label": label}
+                seaborn.histplot(x=own[column].to_numpy(), bins=bins, ax=axes, **look)
                 axes.axvline(own[column].mean(), color=colour, ls=":", lw=1)
-            axes.set_title(f"{variant}, {labels} labels")
+            axes.set_title(f"{SERIES[variant][0]}, {labels} labels")
+            axes.label_outer()
         row[0].locator_params(axis="y", integer=True)
     style.title(figure, table, f"similarity in {count} questions, with dotted means", "shuffles")
     style.legend(figure, grid.flat)
@@ -108,19 +115,19 @@ def _by_variant(
         :, 0
     ]
     for axes, (variant, _) in zip(grid, variants, strict=True):
-        axes.set_title(variant)
+        axes.set_title(SERIES[variant][0])
         style.whole_ticks(axes)
     return [(axes, own) for axes, (_, own) in zip(grid, variants, strict=True)]
 
 
 def fig7_largest_group_dif(figure: Figure, table: pd.DataFrame) -> None:
-    for axes, own in _by_variant(figure, table, "Question", "Largest group_dif"):
+    for axes, own in _by_variant(figure, table, "Question", "Largest gap"):
         axes.axhline(0, color=style.GREY, lw=0.6)
         for (group, colour), marker in zip(GROUP_COLOURS.items(), "o^", strict=True):
             values = own["group_dif"][own["group"] == group]
             numbers = np.arange(1, len(values) + 1)
             axes.plot(numbers, values, marker, color=colour, ms=2.5, label=f"{group} answers")
-    style.title(figure, table, "each question's largest group_dif over layers")
+    style.title(figure, table, "each question's largest gap (group_dif) over layers")
     style.legend(figure, figure.axes)
 
 
@@ -137,7 +144,7 @@ def fig8_group_dif_layers(figure: Figure, table: pd.DataFrame) -> None:
             )
         axes.locator_params(axis="y", integer=True)
     axes.set_xlim(0.4, table["layer"].max() + 0.6)
-    style.title(figure, table, "the layer with the largest group_dif")
+    style.title(figure, table, "the layer with the largest gap (group_dif)")
     style.legend(figure, figure.axes)
 
 
@@ -147,7 +154,7 @@ def _measures(figure: Figure, x_label: str) -> dict[str, Axes]:
     for measure, axes in grid.items():
         rate = measure == "own_group_rate"
         axes.axhline(0.5 if rate else 0, color=style.GREY, lw=0.6)
-        y_label = "Share of answers (chance is 0.5)" if rate else "Difference of mean cosines"
+        y_label = "Share of answers (chance is 0.5)" if rate else "Gap"
         axes.set(title=MEASURES[measure], xlabel=x_label, ylabel=y_label)
     return grid
 
@@ -171,6 +178,6 @@ def separation(figure: Figure, table: pd.DataFrame) -> None:
         label, colour, dash = SERIES["wording"]
         grid["own_group_rate"].axhline(wording["mean"].iloc[0], color=colour, ls=dash, label=label)
     style.title(
-        figure, table, f"cross_family separation, {style.with_intervals(table, 'passages')}"
+        figure, table, f"separation across families, {style.with_intervals(table, 'passages')}"
     )
     style.legend(figure, grid.values())
