@@ -33,7 +33,7 @@ def test_with_one_prompt_a_fact_each_missing_result_has_its_reason():
         assert "a correct and a wrong query" in found["reason"]
     contrasts = tables["contrasts"].assign(model="m")
     [line] = omissions.notes([("contrasts", contrasts), ("fig4", contrasts)])
-    assert line.startswith("m, contrasts, fig4: No fact has both")
+    assert line.startswith("m: No fact has both") and line.endswith("(contrasts; fig4)")
     counts = pd.DataFrame({"model": ["m", "n"], "queries": [9, 36], "known": [0, 2]})
     [line] = Recall.caveats({"known_facts": counts.assign(relation="all", facts=9)})
     assert line.startswith("m has no pairs, as each fact has one prompt.")

@@ -99,12 +99,15 @@ rule write_report:
         [study.results() for study in RUN.studies.values()],
         settings=rules.record_settings.output[0],
         measured=[study.of_each_model(study.measured) for study in RUN.studies.values()],
+        examples=[list(study.example_files().values()) for study in RUN.studies.values()],
     output:
         OUT / "report.html",
         OUT / "verdicts.tsv",
+        OUT / "methods.txt",
+        OUT / "references.bib",
         [path for study in RUN.studies.values() for path in study.latex_tables().values()],
     localrule: True
     params:
-        method=3,
+        method=4,
     script:
         "../scripts/write_report.py"

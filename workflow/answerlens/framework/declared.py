@@ -90,7 +90,7 @@ class Declared(Strict):
     # By a table's name: sentences for the methods paragraph of a run that has that table. They may
     # cite `[@key]`, and name a setting of the study in braces.
     methods: dict[str, str] = {}
-    # Explained wherever the page has them. Other spellings follow the name: "family | families".
+    # Explained wherever the page has them. Other spellings follow the name: "gap | group_dif".
     terms: dict[str, str] = {}
     labels: dict[str, str] = {}  # the same, but only as a whole cell or column, or in “quotes”
     text_columns: list[str] = []  # never read as numbers or as missing, in any study's tables

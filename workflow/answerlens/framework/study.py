@@ -96,7 +96,7 @@ class Study[Keys: StudySettings]:
         return {name: self.folder / f"tables/{name}.tex" for name in main}
 
     def figures(self) -> dict[str, list[Path]]:
-        """The PNG files of `compare` and of each model."""
+        """The PNG files of `compare` and of each model. Each has an SVG and a TSV beside it."""
         names = {"compare": list(filter(self.models_in, self.declared.comparisons))}
         for model in self.models:
             names[model] = [name for name in self.declared.figures if model in self.models_in(name)]
@@ -118,7 +118,8 @@ class Study[Keys: StudySettings]:
 
     def results(self) -> list[Path]:
         """All that the study's target makes."""
-        figures = [path for paths in self.figures().values() for path in paths]
+        pictures = [path for paths in self.figures().values() for path in paths]
+        figures = [path.with_suffix(suffix) for path in pictures for suffix in (".png", ".svg")]
         others = self.of_each_model(*self.other_results)
         return [self.settings.folder / "settings.json", *self.tables().values(), *figures, *others]
 

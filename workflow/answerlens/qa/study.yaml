@@ -59,7 +59,7 @@ headlines:
     every: true
     text: >-
       Our detector tells wrong answers from correct ones with an AUROC of {auroc:.3f} ({data},
-      {protocol}). Against the best one-pass baseline, “{best_baseline}”, it {over_best:lead}:
+      “{protocol}”). Against the best one-pass baseline, “{best_baseline}”, it {over_best:lead}:
       {over_best:+.3f}.
     rivals: {by: auroc, same: [data, protocol], name: "“{detector}”"}
 

@@ -44,14 +44,14 @@ terms:
   Suc. | suc: The right token, in a query that the model answers correctly.
   Fail. | fail: The right token, in a query that the model gets wrong.
   Hal. | hal: The token that the model says instead, in a query that it gets wrong.
-  query | queries: One wording of a fact, such as “The capital of Peru is”.
+  query: One wording of a fact, such as “The capital of Peru is”.
   relation: A kind of fact, such as “capital”. Each has several templates.
   template: A wording with a gap for the subject.
   subject: What a fact is about, such as Peru. Its object is the answer, Lima.
-  known fact | known facts: A fact with both a correct and a wrong query.
+  known fact: A fact with both a correct and a wrong query.
   pair: A wrong query, and a correct one of the same fact.
   direct: A direct query's answer starts with no function word, such as “the” or “not”.
-  surface | surfacing | surfaces: To come first under a lens at some point before the output.
+  surface | surfacing: To come first under a lens at some point before the output.
   decoy: Another fact's object, followed in the wrong query. It shows what chance gives.
   MLP: The half of a block that works on each token alone. Attention is the other half.
   ablation | ablated: Setting one module's output to zero, to see what the answer loses.

@@ -38,4 +38,4 @@ def notes(tables: Iterable[tuple[str, pd.DataFrame]]) -> list[str]:
     for name, table in tables:
         for row in table[table["note"] != ""].to_dict("records") if "note" in table else []:
             names.setdefault((row["model"], row["note"]), {})[name] = None
-    return [f"{model}, {', '.join(own)}: {note}" for (model, note), own in names.items()]
+    return [f"{model}: {note} ({'; '.join(own)})" for (model, note), own in names.items()]

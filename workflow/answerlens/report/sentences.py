@@ -1,11 +1,18 @@
-"""Filling a declared sentence with the cells of a table's row."""
+"""Sentences made of lists, and of the cells of a table's row."""
 
 import string
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from answerlens.framework.evidence import formatted
+
+
+def listed(items: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *first, last = [*items] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def filled(sentence: str, row: pd.Series | dict[str, Any]) -> str:

@@ -1,19 +1,27 @@
 """A verdict on each claim for each model, by one rule."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-
-import pandas as pd
 
 from answerlens.errors import NotApplicable, TooLittleData
 from answerlens.framework.checks import Finding, Test
 from answerlens.framework.evidence import Evidence
 from answerlens.framework.study import Study
+from answerlens.report.sentences import listed
 from answerlens.studies import STUDIES
 
 HOLDS, PAPER_ONLY = "holds", "holds only under the paper's protocol"
 FAILS, INCONCLUSIVE, TOO_LITTLE = "does not hold", "inconclusive", "too little data"
 NOT_APPLICABLE = "not applicable"
+# With their verbs for one claim and for several.
+VERDICTS = {
+    HOLDS: (HOLDS, "hold"),
+    PAPER_ONLY: (PAPER_ONLY, "hold only under the paper's protocol"),
+    FAILS: (FAILS, "do not hold"),
+    INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
+    TOO_LITTLE: ("has too little data", "have too little data"),
+    NOT_APPLICABLE: ("is not applicable", "are not applicable"),
+}
+COLUMNS = ["study", "claim", "model", "published", "ours", "control", "verdict", "reason", "lens"]
 FINDS = {
     Finding.SHOWN: "shows it",
     Finding.UNDECIDED: "leaves it open",
@@ -52,6 +60,7 @@ def judge(study: str, claim: str, evidence: Evidence) -> dict[str, str]:
         verdict, reason = NOT_APPLICABLE, str(unfit[-1])
     elif lacks or evidence.shortfalls:
         verdict, reason = TOO_LITTLE, str(lacks[-1]) if lacks else " ".join(evidence.shortfalls)
+        reason += f" It reads {_lens_name(lens)}." * bool(lens)
     else:
         verdict = RULE.get((tests[0].finding, tests[1].finding), INCONCLUSIVE)
         reason = f"{_reason(*tests)} {_basis(evidence, lens)}".strip()
@@ -71,8 +80,12 @@ def _reason(paper: Test, strict: Test) -> str:
 def _basis(evidence: Evidence, lens: str) -> str:
     """The counts and the lens that a verdict rests on."""
     parts = [f"{had:.0f} {unit} ({least} needed)" for unit, (had, least) in evidence.counts.items()]
-    parts += ["both lenses" if lens == "both" else f"the {lens} lens"] * bool(lens)
-    return f"It rests on {' and '.join(parts)}." * bool(parts)
+    parts += [_lens_name(lens)] * bool(lens)
+    return f"It rests on {listed(parts)}." * bool(parts)
+
+
+def _lens_name(lens: str) -> str:
+    return "both lenses" if lens == "both" else f"the {lens} lens"
 
 
 def published_figures(study: str, claim: str, source: str) -> str:
@@ -85,22 +98,8 @@ def published_figures(study: str, claim: str, source: str) -> str:
     return where and f"No number: read off {where}"
 
 
-def verdict_rows(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[dict[str, str]]:
-    """A study's rows of `verdicts.tsv`, from its tables by name."""
-    evidence = {
-        model: Evidence(
-            {name: t[t["model"] == model] for name, t in tables.items() if "model" in t}
-        )
-        for model in study.models
-    }
-    return [
-        {
-            "study": study.name,
-            "claim": claim,
-            "model": model,
-            "published": published_figures(study.name, claim, study.settings.models[model].source),
-            **judge(study.name, claim, evidence[model]),
-        }
-        for claim in study.declared.claims
-        for model in study.models_in(claim)
-    ]
+def verdict_row(study: Study, claim: str, model: str, evidence: Evidence) -> dict[str, str]:
+    """A row of `verdicts.tsv`, from that model's tables."""
+    published = published_figures(study.name, claim, study.settings.models[model].source)
+    about = {"study": study.name, "claim": claim, "model": model, "published": published}
+    return about | judge(study.name, claim, evidence)

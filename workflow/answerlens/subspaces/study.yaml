@@ -34,13 +34,13 @@ terms:
   gap | group_dif: >-
     An answer's mean cosine to its own group, less that to the other. The paper calls it group_dif.
   rewrite: A model-written paraphrase of an answer, which fills up its group.
-  family | families: An original answer together with its rewrites.
+  family: An original answer together with its rewrites.
   across families | cross_family: >-
     Comparing only answers of different families, so that a paraphrase cannot make a gap. The strict
     tests use this.
   no_self: Comparing an answer with all others, its own rewrites too, but not with itself.
   own-group rate: How often an answer is nearer to its own group than to the other. Chance is 0.5.
-  wording: A control that compares the answers' letters, with no model.
+  wording alone | wording: A control that compares the answers' letters, with no model.
   random weights: A control with the same model, untrained.
   no passage: A control in which the model does not see the passage.
   permutation test | permutation p: How often shuffled labels give as large a gap. A small p speaks against chance.
