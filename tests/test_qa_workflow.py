@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import answerlens
+import browser
 from answerlens.cli.commands import main
 from answerlens.errors import InputError
 from answerlens.io.tables import write_table
@@ -72,6 +73,12 @@ def test_the_run_has_its_tables_verdicts_and_examples(project):
     assert len(project.table("verdicts.tsv")) == 4
     question = project.table("qa/tiny/answers.tsv")["question"][0]
     assert f">{question}</td>" in (project.results / "report.html").read_text()
+
+
+def test_its_page_in_a_browser(project):
+    with browser.opened(project.results / "report.html") as page:
+        for check in browser.CHECKS:
+            check(page)
 
 
 @pytest.fixture(scope="module")

@@ -67,12 +67,12 @@ def test_a_new_study_is_in_the_report(toy):
     page = (toy.results / "report.html").read_text()
     for words in ("Toy: Words and their letters", "Words are short.", "under half of 8."):
         assert words in page
-    assert re.findall(r'<img src="data:image/png[^"]+" alt="(.*?)"', page) == [
-        "The letters in each word."
+    assert re.findall(r'<img src="data:image/svg[^"]+" alt="(.*?)"', page) == [
+        "Toy: The letters in each word"
     ]
     latex = (toy.results / "toy/tables/mean_length.tex").read_text()
     assert "\\caption{The mean length of a word.}" in latex
-    assert "model & letters \\\\\n\\midrule\ntiny & 5.500 [" in latex
+    assert re.search(r"model: tiny.*\n5.500 \[", latex)
 
 
 @with_toy

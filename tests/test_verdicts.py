@@ -14,10 +14,12 @@ from answerlens.analysis.intervals import mean_interval
 from answerlens.errors import TooLittleData
 from answerlens.framework.checks import Check, Finding
 from answerlens.framework.evidence import Evidence
+from answerlens.recall.measure.positions import NO_MODULES
 from answerlens.report.verdicts import (
     FAILS,
     HOLDS,
     INCONCLUSIVE,
+    NOT_APPLICABLE,
     PAPER_ONLY,
     TOO_LITTLE,
     judge,
@@ -207,6 +209,14 @@ def test_a_dip_in_similarity_that_random_weights_share_does_not_hold(few_resampl
 @pytest.mark.parametrize("study", CLAIMS)
 def test_with_no_tables_there_is_too_little_data(study):
     assert {judge(study, claim, Evidence({}))["verdict"] for claim in CLAIMS[study]} == {TOO_LITTLE}
+
+
+def test_what_a_model_lacks_is_not_a_lack_of_data():
+    one_lens = [row for row in detectors(0.85) if row["features"] != "both"]
+    assert verdict("both_lenses", table3_detection=one_lens)["verdict"] == NOT_APPLICABLE
+    for claim in ("late_mlp", "subject"):
+        found = verdict(claim, contrasts=[{"note": NO_MODULES}])
+        assert (found["verdict"], found["reason"]) == (NOT_APPLICABLE, NO_MODULES)
 
 
 def test_the_published_numbers_lie_within_our_margins():

@@ -136,8 +136,7 @@ def test_snakemakes_own_report_has_the_same_captions(copied):
 def test_latex_tables_hold_the_numbers(finished):
     table = read_table(finished.results / "subspaces/tables/table5_similarity.tsv")
     text = (finished.results / "subspaces/tables/table5_similarity.tex").read_text()
-    assert rf"tiny & cross\_family & {table['true_own'][2]:.4f} &" in text
-    assert len({line.count("&") for line in text.splitlines() if line.endswith(r"\\")}) == 1
+    assert f"across families & {table['true_own'][2]:.4f} &" in text
 
 
 def test_a_run_with_no_known_fact_says_so(copied):

@@ -6,7 +6,7 @@ figures:
 
 tables:
   mean_length:
-    caption: Table 1. The mean length of a word.
+    caption: "Table 1: The mean length of a word."
     headline: [letters]
 
 claims:

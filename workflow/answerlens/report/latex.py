@@ -20,6 +20,7 @@ ESCAPES = str.maketrans(
 )
 FLOAT = r"""\begin{table}
 \centering
+\setlength{\belowcaptionskip}{4pt}
 %s
 \footnotesize
 \setlength{\tabcolsep}{4pt}
@@ -30,6 +31,8 @@ FLOAT = r"""\begin{table}
 \end{tabular*}
 \end{table}
 """
+# It takes no room in its column, or the last column would get all that is spare.
+HEADING = r"\multicolumn{1}{@{}l}{\rlap{\parbox[t]{\linewidth}{\raggedright\itshape %s\strut}}} \\"
 
 
 def escaped(text: str) -> str:
@@ -41,9 +44,12 @@ def latex(cells: pd.DataFrame, texts: Sequence[str], caption: str, label: str) -
     if cells.empty:
         return "% The table has no rows.\n"
     keys = [name for at, name in enumerate(cells) if set(cells.columns[: at + 1]) <= set(texts)]
-    plans = [_plan(cells, keys, depth) for depth in range(max(1, len(keys)))]
-    # Each heading takes a line, and a second panel takes all lines again.
-    groups, lifted, panels = min(plans, key=lambda plan: len(plan[2]) * (len(cells) + len(plan[0])))
+    plans = [_plan(cells, keys, 0, keys)]  # of equally good ones, the plainest is taken
+    plans += [_plan(cells, keys, depth, list(cells)) for depth in range(max(1, len(keys)))]
+    # A heading takes about two lines, and a second panel takes all lines again.
+    groups, lifted, panels = min(
+        plans, key=lambda plan: len(plan[2]) * (len(cells) + 2 * len(plan[0]))
+    )
     floats = [
         ("".join("l" if name in texts else "r" for name in columns), body)
         for columns in panels
@@ -55,12 +61,12 @@ def latex(cells: pd.DataFrame, texts: Sequence[str], caption: str, label: str) -
 
 
 def _plan(
-    cells: pd.DataFrame, keys: list[str], depth: int
+    cells: pd.DataFrame, keys: list[str], depth: int, movable: list[str]
 ) -> tuple[list[pd.DataFrame], list[str], list[list[str]]]:
     """With the rows grouped by their first keys: the groups, the columns that their headings
     state, and the columns of each panel."""
     groups = [own for _, own in cells.groupby(keys[:depth], sort=False)] if depth else [cells]
-    lifted = [name for name in cells if all(own[name].nunique() == 1 for own in groups)]
+    lifted = [name for name in movable if all(own[name].nunique() == 1 for own in groups)]
     if len(lifted) == len(cells.columns):
         lifted = keys[: min(len(keys), len(lifted) - 1)]
     repeated = [name for name in keys if name not in lifted]
@@ -81,17 +87,16 @@ def _bodies(groups: list[pd.DataFrame], lifted: list[str], columns: list[str]) -
     body, used = [header], 0
     for own in groups:
         about = "; ".join(f"{name}: {own[name].iloc[0]}" for name in lifted if own[name].iloc[0])
-        heading = rf"\multicolumn{{{len(columns)}}}{{@{{}}p{{\linewidth}}@{{}}}}"
-        heading += rf"{{\raggedright\itshape {_breakable(about)}}} \\"
+        heading = HEADING % _breakable(about)
         for at, row in enumerate(own[columns].itertuples(index=False)):
-            if used + (0 if at else min(len(own), MOST_LINES // 2)) >= MOST_LINES:
+            if used + (0 if at else min(len(own) + 2, MOST_LINES // 2)) >= MOST_LINES:
                 yield "\n".join(body)
                 body, used = [header], 0
             if at == 0 or used == 0:
                 body += [r"\midrule", heading] if about else [r"\midrule"]
                 used += 2 + len(about) // LINE
             body.append(_row(list(map(_cell, row))))
-            used += 1 + int(max(map(_width, row)) // (WIDEST_CELL + 1))
+            used += 1 + int(max(map(_width, filter(_wraps, row)), default=0) // WIDEST_CELL)
     yield "\n".join(body)
 
 
@@ -106,7 +111,7 @@ def _stacked(lines: list[str]) -> str:
 
 
 def _cell(text: str) -> str:
-    if _width(text) <= WIDEST_CELL:
+    if not _wraps(text):
         return escaped(text)
     width = rf"{WIDEST_CELL / LINE:.2f}\linewidth"
     return rf"\parbox[t]{{{width}}}{{\raggedright {_breakable(text)}\strut}}"
@@ -118,7 +123,13 @@ def _breakable(text: str) -> str:
 
 
 def _column_width(column: pd.Series) -> float:
-    return min(WIDEST_CELL, max(map(_width, [*column, *column.name.split()])))
+    texts = [*column, *column.name.split()]
+    return max(WIDEST_CELL if _wraps(text) else _width(text) for text in texts)
+
+
+def _wraps(text: str) -> bool:
+    """A number stays on one line with its interval."""
+    return _width(text) > WIDEST_CELL and not re.fullmatch(r"[\d\s.,+−e\[\]]+", text)
 
 
 def _width(text: str) -> float:
