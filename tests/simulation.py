@@ -30,6 +30,7 @@ from answerlens.recall.analysis.ranks import top_ranks
 from answerlens.recall.data.pairs import KINDS, PAPER_LABELS, output_tokens, tracked
 from answerlens.recall.detection.baselines import Observed
 from answerlens.recall.detection.tables import detection_rows, run_trial
+from answerlens.recall.repair.tables import repair_tables
 from answerlens.report.verdicts import judge
 from answerlens.subspaces.analysis.controls import control_tables
 from answerlens.subspaces.analysis.hypothesis import hypothesis_tables
@@ -237,7 +238,24 @@ def spans(world, seed, count=400):
     return {"detection": detection, "span_contrasts": contrasts(answers, observed, seed)}
 
 
+def repairs(world, seed, facts=400):
+    """`true`: the lens decoder fixes errors that the ban does not. `opposite`: it only changes
+    which queries are right. `edge`: it skips function words, and does no more."""
+    rng, fact = np.random.default_rng(seed), np.arange(4 * facts) // 4
+    chance, direct = rng.beta(0.5, 1, facts)[fact], rng.random(len(fact)) < 0.5
+    greedy, again = rng.random((2, len(fact))) < chance
+    ban = greedy | (~direct & again)
+    ours = {"true": ban | (rng.random(len(fact)) < 0.1), "opposite": again, "edge": ban}[world]
+    right = {"greedy": greedy, "no_function_words": ban, "less_prior": ban, "answerlens": ours}
+    outcomes = pd.DataFrame(right).map({True: "correct", False: "wrong"}.get)
+    known = outcomes["greedy"].groupby(fact).transform("nunique") == 2
+    answers = pd.DataFrame({"fact": fact, "subject": fact, "relation": fact % 10, "known": known})
+    decoded = outcomes.reset_index(names="row").melt("row", None, "decoder", "outcome")
+    return repair_tables(answers.assign(direct=direct, outcome=outcomes["greedy"]), decoded, seed)
+
+
 SIMULATIONS = {
+    repairs: ("recall", ["lens_repairs"]),
     spans: ("qa", ["span_surfacing", "span_rise", "span_detection", "one_pass_detection"]),
     subspaces: ("subspaces", ["own_group", "gap_peak", "lowest_similarity"]),
     curves: ("recall", ["surfacing", "late_mlp", "subject", "abrupt_rise"]),

@@ -7,7 +7,12 @@ RECALL = SETTINGS.recall
 FACT_FILES = RUN.studies["recall"].files()
 TEMPLATE_FILES = template_files(RECALL.templates)
 with explained():
-    ALIASES = read_aliases(RECALL.aliases)
+    GRADING = {
+        "seed": SETTINGS.seed,
+        "language": SETTINGS.language,
+        "aliases": read_aliases(RECALL.aliases),
+        "words": RECALL.grading.model_dump(),
+    }
 
 
 rule build_queries:
@@ -74,10 +79,7 @@ rule grade_answers:
         counts=OUT / "recall/{model}/tables/known_facts.tsv",
     localrule: True
     params:
-        seed=SETTINGS.seed,
-        language=SETTINGS.language,
-        aliases=ALIASES,
-        words=RECALL.grading.model_dump(),
+        **GRADING,
     script:
         "../scripts/grade_answers.py"
 
@@ -122,3 +124,4 @@ rule pair_queries:
 include: "recall_lenses.smk"
 include: "recall_tables.smk"
 include: "recall_detection.smk"
+include: "recall_repair.smk"

@@ -63,7 +63,7 @@ class Run:
         return chosen
 
     def study_with(self, result: str) -> Study:
-        """The run's first study that declares `curves`, a `detector` or `scores_answers`."""
+        """The run's first study that declares a result, such as `curves` or a `detector`."""
         able = [name for name, study in STUDIES.items() if getattr(study, result)]
         return self._study(max(able, key=self._studies.__contains__))
 
@@ -99,8 +99,7 @@ class Run:
     def compute_curves(self, prompts: Texts) -> pd.DataFrame:
         """As `curves`, for the first token that the model generates after each prompt."""
         study = self.study_with("curves").name
-        if lens := self.settings.models[self.model(study)].lens_folder:
-            self._file(f"models/{self.model(study)}/{lens}/params.pt")
+        self._require_lens(study)
         answers, curves = self._live(study).answer(_listed(prompts))
         table = curves.by_layer(curves.index.to_frame(index=False))
         return table.join(answers[["prompt", "answer", "token_text"]], on="row")
@@ -122,6 +121,20 @@ class Run:
         score = chosen.load("detection.features", "detect")
         return score(self._detector(chosen), self._live(chosen.name), texts, **given)
 
+    def repair(self, prompts: Texts, decoder: str = "answerlens") -> pd.DataFrame:
+        """Each `prompt` with the `answer` of one of the run's tuned decoders, from one pass. Its
+        first `token` stands beside the `greedy_token` that it may have replaced."""
+        texts, study = _listed(prompts), self.study_with("decoders")
+        if not study.models_in("repair"):
+            raise InputError(
+                f"{self.folder}: this run has no decoders. Set `{study.name}.repair: true`, and "
+                "run the workflow."
+            )
+        path = self._result(study.name, study.decoders)
+        self._require_lens(study.name)
+        decoders = study.load("repair.decoding", "Decoders").load(path)
+        return decoders.answer(self._live(study.name), texts, decoder)
+
     def detecting_study(self, name: str | None, answers: bool = False) -> Study:
         """The named study, or else the first with a detector that can do what is asked."""
         need = "scores_answers" if answers else "detector"
@@ -142,6 +155,11 @@ class Run:
         if (self.folder / lens).exists():
             self._file(lens)
         return self._live(study)
+
+    def _require_lens(self, study: str) -> None:
+        """Raises InputError if the model should have a tuned lens, and has no current one."""
+        if lens := self.settings.models[self.model(study)].lens_folder:
+            self._file(f"models/{self.model(study)}/{lens}/params.pt")
 
     def _detector(self, study: Study) -> Detector:
         from answerlens.detection.detector import Detector

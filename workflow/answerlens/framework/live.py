@@ -43,7 +43,7 @@ class LiveModel:
         return TunedLens.load(self.folder / inside, self.checkpoint, self.head) if inside else None
 
     def states(self, texts: list[str]) -> States:
-        tokens = self._encode(texts, room=0)
+        tokens = self.encode(texts, room=0)
         batches = list(last_token_states(self.model.network, tokens, self.own.batch_tokens))
         order = np.concatenate([batch.row for batch in batches]).argsort()
         parts = zip(*(vars(batch).values() for batch in batches), strict=True)
@@ -57,7 +57,7 @@ class LiveModel:
         made: dict[int, list[int]] = {}
         keys, curves = [], []
         for batch in generate(
-            network, self._encode(prompts, room=steps - 1), steps,
+            network, self.encode(prompts, room=steps - 1), steps,
             ends=vocabulary.ends, keep=lambda *_: [0], batch_tokens=self.own.batch_tokens,
         ):  # fmt: skip
             assert batch.states is not None
@@ -85,7 +85,8 @@ class LiveModel:
         index = pd.MultiIndex.from_tuples(sorted(keys), names=KEY)
         return pd.DataFrame(answers), Measurements(index, arrays, self.model.provenance)
 
-    def _encode(self, texts: list[str], room: int) -> list[list[int]]:
+    def encode(self, texts: list[str], room: int) -> list[list[int]]:
+        """The texts' tokens. Raises InputError unless each leaves `room` in the model's context."""
         encoded, most = self.model.vocabulary.encode(texts), self.model.network.context - room
         for number, tokens in enumerate(encoded, 1):
             if len(tokens) > most:

@@ -66,6 +66,10 @@ class RecallSettings(StudySettings):
         le=256,
     )
     ablation_pairs: PositiveInt = key("How many pairs Figure 7 samples.", 200)
+    # Off, it is left out of records, which would otherwise differ from those made without it.
+    repair: bool = key(
+        "Try [decoding through the lens](../docs/repair.md).", False, exclude_if=lambda on: not on
+    )
     grading: Grading = key("Word lists; see [grading](../docs/grading.md).", {})
     popularity: Popularity = key("For Table 1 and Figure 9.", {})
     examples: Examples = key("Unset: the paper's where it fits, or else the clearest case.", {})

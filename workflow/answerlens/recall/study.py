@@ -41,6 +41,7 @@ class Recall(Study[RecallSettings]):
     texts = "queries.tsv"
     measured = curves = "{model}/curves.h5"
     detector = "{model}/detector"
+    decoders = "{model}/repair/decoders.json"
     other_results = ("{model}/detector/about.json",)
 
     def file_keys(self) -> dict[str, Callable[[], object]]:
@@ -50,8 +51,10 @@ class Recall(Study[RecallSettings]):
                 keys[f"popularity.{key}"] = partial(require_one_file, name)
         return keys
 
-    def models_in(self, table: str) -> list[str]:
-        return [m for m in self.models if table != "lens_kl" or self.settings.models[m].tuned_lens]
+    def models_in(self, name: str) -> list[str]:
+        if self.declared.parts.get(name) == "repair" and not self.own.repair:
+            return []
+        return [m for m in self.models if name != "lens_kl" or self.settings.models[m].tuned_lens]
 
     @staticmethod
     def caveats(tables: Mapping[str, pd.DataFrame]) -> list[str]:
