@@ -101,7 +101,7 @@ def test_the_studys_branches_equal_one_pass_and_plain_transformers(repaired, tau
         repaired.table("recall/tiny/repair/first_tokens.tsv"),
         live.model.vocabulary,
     )
-    settings = repaired.table("recall/tables/repair_settings.tsv").astype({"fold": str})
+    settings = repaired.table("recall/tiny/tables/repair_settings.tsv").astype({"fold": str})
     stored = Decoders.load(repaired.results / "recall/tiny/repair/decoders.json")
     fold = split_queries(run.answers("recall"), 0)[1][graded["row"]]
     assert graded.groupby("row")["generation"].nunique().max() > 2

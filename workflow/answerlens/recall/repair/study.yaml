@@ -56,11 +56,17 @@ tables:
       paired, over subjects.
     headline: [decoder, accuracy, fixed, broken, over_control, tested]
   repair_subsets: >-
-    Repair on parts of the held-out queries. “known_elsewhere” are those whose fact greedy gets
+    Repair on parts of the queries. “known_elsewhere” are those whose fact greedy gets
     right in another wording, so that a query's own outcome plays no part in choosing it.
   repair_settings: >-
     Each decoder's layer and weights. A numbered fold's were chosen without its relations, and
     decode its held-out queries. Those of “all” are stored for new prompts.
+
+examples:
+  repair_changes:
+    caption: What the lens decoder fixed and broke. Each held-out query whose outcome it changed.
+    files: ["{model}/answers.tsv", "{model}/repair/answers.tsv"]
+    filters: [change]
 
 claims:
   lens_repairs:
