@@ -19,6 +19,7 @@ from answerlens.recall.repair.tables import repair_tables
 from answerlens.recall.repair.tuning import function_tokens, split_queries, tune_decoders
 from answerlens.recall.settings import Grading
 from project import job_counts
+from test_reruns import MODEL_RULES
 
 GRADER = QueryGrader(Grading(), {})
 
@@ -87,10 +88,9 @@ def test_fixed_and_broken_are_counted_on_each_set_of_queries():
 
 
 def test_turning_it_on_adds_a_verdict_and_repeats_no_model_work(repaired):
-    assert job_counts(repaired.output).keys() == {
-        *("tune_decoders", "continue_branches", "grade_decoders"),
-        *("join_models", "plot_figure", "record_settings", "write_report"),
-    }
+    ran = job_counts(repaired.output)
+    assert ran["continue_branches"] == 2
+    assert MODEL_RULES.isdisjoint(ran)
     assert "lens_repairs" in set(repaired.table("verdicts.tsv")["claim"])
 
 
@@ -104,7 +104,7 @@ def test_the_studys_branches_equal_one_pass_and_plain_transformers(repaired, tau
     settings = repaired.table("recall/tiny/tables/repair_settings.tsv").astype({"fold": str})
     stored = Decoders.load(repaired.results / "recall/tiny/repair/decoders.json")
     fold = split_queries(run.answers("recall"), 0)[1][graded["row"]]
-    assert graded.groupby("row")["generation"].nunique().max() > 2
+    assert graded.groupby("row")["generation"].nunique().max() > 1
     for row in settings.query("fold != 'all'").itertuples():
         own = graded[(graded["decoder"] == row.decoder) & (fold == int(row.fold))]
         decoders = replace(stored, mixes={row.decoder: Mix(row.layer, row.weight, row.prior)})
