@@ -50,7 +50,7 @@ class Glossary:
                 for word in [*spellings, *map(_plural, spellings)] * (kind == "terms"):
                     self._words |= {word: term, word[0].upper() + word[1:]: term}
         words = "|".join(map(re.escape, sorted(self._words, key=len, reverse=True)))
-        self._pattern = re.compile(rf"“[\w ]+”|(?<![\w-])({words})(?![\w-])")
+        self._pattern = re.compile(rf"“[\w ]+”|(?<![\w-])(?:({words})|\w+_\w+)(?![\w-])")
 
     def name(self, label: str) -> str:
         """A cell or a column as the page and LaTeX spell it, which is one way for each thing."""
