@@ -1,7 +1,7 @@
 """LM-Polygraph's estimators on some questions. qa.py runs this with the Python that has it.
 
-It reads a job as JSON and prints one. The calculators are called directly and in batches, which is
-faster than the library's `estimate_uncertainty`. It runs no entailment model.
+It reads a job as JSON and prints one. Apart from the kind `as documented`, the calculators are called
+directly and in batches, which is faster. It runs no entailment model.
 """
 
 import json
@@ -12,7 +12,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import torch
-from lm_polygraph import WhiteboxModel, estimators, stat_calculators
+from lm_polygraph import WhiteboxModel, estimate_uncertainty, estimators, stat_calculators
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 ENTROPY = stat_calculators.EntropyCalculator()
@@ -52,7 +52,17 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     return time.process_time() - start, result
 
 
+def as_documented(model: Any, questions: list[str], steps: int) -> dict[str, Any]:
+    model.generation_parameters.max_new_tokens = steps
+    best = estimators.MaximumSequenceProbability()
+    seconds, made = timed(lambda: [estimate_uncertainty(model, best, text) for text in questions])
+    found = {"seconds": seconds, "scores": [float(each.uncertainty) for each in made]}
+    return {"answers": [each.generation_text for each in made], "estimators": {str(best): found}}
+
+
 def run(model: Any, kind: str, questions: list[str], batch: int, steps: int) -> dict[str, Any]:
+    if kind == "as documented":
+        return as_documented(model, questions, steps)
     calculators, chosen = KINDS[kind]
     found: dict[str, Any] = {str(each): {"seconds": 0, "scores": []} for each in chosen}
     answers = []

@@ -24,6 +24,7 @@ from harness import prepare_machine, row
 
 SYSTEMS = ("fid", "gpt35", "chatgpt", "gpt4", "newbing")
 BATCHES = {"one pass": 25, "attention": 1, "sampled": 25}  # it reads only one text's attention
+BATCHES["as documented"] = 1
 
 
 def auroc(scores: pd.Series | list[float], asked: pd.DataFrame) -> str:
@@ -62,7 +63,14 @@ def beside_polygraph(run: answerlens.Run, python: Path, counts: dict[str, int]) 
             row("answerlens", count, auroc(some["p_hallucination"], some), "", "", "")
         for name, found in made["estimators"].items():
             times = f"{found['seconds'] / (ours * count / len(asked)):.1f}"
-            row(name, count, auroc(found["scores"], some), f"{found['seconds']:.0f}", times, same)
+            row(
+                f"{name}, {kind}",
+                count,
+                auroc(found["scores"], some),
+                f"{found['seconds']:.0f}",
+                times,
+                same,
+            )
 
 
 def on_others_answers(run: answerlens.Run, path: Path, count: int) -> None:
@@ -95,7 +103,8 @@ if __name__ == "__main__":
     prepare_machine()
     opened = answerlens.open_run(given.run, given.model)
     if given.polygraph:
-        sizes = [min(given.questions, n) for n in (given.questions, given.attention, given.sampled)]
+        counts = (given.questions, given.attention, given.sampled, given.questions)
+        sizes = [min(given.questions, count) for count in counts]
         beside_polygraph(opened, given.polygraph, dict(zip(BATCHES, sizes, strict=True)))
     if given.evouna:
         on_others_answers(opened, given.evouna, given.questions)

@@ -40,7 +40,7 @@ def folder(request, taught_folder, tiny_folder):
 @pytest.fixture(scope="module")
 def answerer(folder):
     model = load_model(fetch_model(str(folder)), chat=None, device="cpu")
-    return Answerer(model, Head.of(model.network), load_language("en"), 200, sentences=True)
+    return Answerer(model, Head.of(model.network), load_language("en"), 200, in_use=True)
 
 
 def test_answers_and_baselines_are_those_of_plain_generation(answerer, folder):
@@ -83,7 +83,9 @@ def assert_alike(answers, others):
 
 def test_states_and_curves_are_read_at_the_span(answerer, folder):
     vocabulary, question = answerer.model.vocabulary, Question("What is the capital of Peru?")
-    [answer] = answerer.read([question], ["The capital is Tokyo, of Peru."])
+    given = ([question], ["The capital is Tokyo, of Peru."])
+    [answer], [in_use] = replace(answerer, in_use=False).read(*given), answerer.read(*given)
+    np.testing.assert_allclose(features(in_use.observed), features(answer.observed), atol=1e-4)
     (prompt, before), (_, whole) = encode_answers(
         vocabulary, [question.prompt] * 2, ["The capital is", answer.text]
     )

@@ -29,7 +29,7 @@ def detect(
     given = {row: text for row, text in enumerate(answers) if text is not None}
     unanswered = [row for row in range(len(prompts)) if row not in given]
     words = load_language(base_language(language))
-    answerer = Answerer(live.model, live.head, words, live.own.batch_tokens, sentences=True)
+    answerer = Answerer(live.model, live.head, words, live.own.batch_tokens, in_use=True)
     made = [
         *answerer.read([questions[row] for row in given], list(given.values())),
         *answerer.write([questions[row] for row in unanswered], own.answer_tokens, p_true=False),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from answerlens.qa.measure.stored import VIEWS, Arrays
+from answerlens.qa.measure.stored import VIEWS, Arrays, probed_layers
 
 CURVE_PARTS = 8
 
@@ -22,24 +22,22 @@ def plain_view(arrays: Arrays, name: str) -> np.ndarray:
     return arrays[f"states/{name}"][:, 2]
 
 
-def lens_signals(arrays: Arrays) -> np.ndarray:
-    """The logit lens's curves at the span, as means over a few runs of layers."""
+def _curves(arrays: Arrays) -> list[np.ndarray]:
     logs = [np.log(arrays[f"curves/{name}"].clip(1e-30)) for name in ("prob", "rank", "top_prob")]
-    parts = min(CURVE_PARTS, logs[0].shape[1])
-    return np.column_stack(
-        [
-            part.mean(1)
-            for curve in [*logs, arrays["curves/entropy"]]
-            for part in np.array_split(curve, parts, axis=1)
-        ]
-    )
+    return [*logs, arrays["curves/entropy"]]
+
+
+def lens_signals(arrays: Arrays) -> np.ndarray:
+    """The logit lens's whole curves at the span, as means over a few runs of layers."""
+    runs = (np.array_split(c, min(CURVE_PARTS, c.shape[1]), axis=1) for c in _curves(arrays))
+    return np.column_stack([part.mean(1) for parts in runs for part in parts])
 
 
 def signals(arrays: Arrays) -> np.ndarray:
-    """Uncertainty is on a log scale, so that one odd token or a long answer cannot decide all."""
-    return np.hstack(
-        [np.log1p(abs(arrays["uncertainty"])), arrays["wording"], lens_signals(arrays)]
-    )
+    """Uncertainty is on a log scale, so that one odd token or a long answer cannot decide all.
+    The lens at more layers would cost a sixth more time, and detects no better."""
+    lens = [curve[:, probed_layers(curve.shape[1] - 1)] for curve in _curves(arrays)]
+    return np.hstack([np.log1p(abs(arrays["uncertainty"])), arrays["wording"], *lens])
 
 
 def features(arrays: Arrays) -> np.ndarray:

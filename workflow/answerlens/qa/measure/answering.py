@@ -42,7 +42,7 @@ class Answerer:
     head: Head
     language: Language
     batch_tokens: int
-    sentences: bool = False  # whether each sentence is observed too
+    in_use: bool = False  # each sentence is observed too, but only for what the detector reads
 
     def write(self, questions: Sequence[Question], steps: int, p_true: bool) -> list[Answer]:
         """The model's own answers. Where it spells one with other tokens than the tokenizer would,
@@ -97,7 +97,7 @@ class Answerer:
         located, uncertainty, wording = [], [], []
         for at, (row, text) in enumerate(zip(passed.rows, texts, strict=True)):
             found = find_claims(questions[row].text, text, self.language) if text else []
-            claims.append(found := found if self.sentences else found[:1])
+            claims.append(found := found if self.in_use else found[:1])
             steps = observing.locate(self.model.vocabulary, passed.tokens[at], found)
             for claim, own in zip(found, steps, strict=True):
                 located.append((at, own))
@@ -107,7 +107,7 @@ class Answerer:
             "uncertainty": np.array(uncertainty, np.float32),
             "wording": np.array(wording, np.float32),
             **observing.pooled_states(self.head, passed, located),
-            **observing.span_curves(self.head, passed, located),
+            **observing.span_curves(self.head, passed, located, whole=not self.in_use),
         }
         ends = np.cumsum(list(map(len, claims)))
         for text, found, end, read in zip(texts, claims, ends, readings, strict=True):

@@ -13,9 +13,9 @@ from answerlens.lens.head import Head
 from answerlens.lens.readout import read_tokens
 from answerlens.qa.data.spans import Characters, Claim
 from answerlens.qa.measure.passes import Passed
-from answerlens.qa.measure.stored import DEPTHS, VIEWS, Located
+from answerlens.qa.measure.stored import DEPTHS, VIEWS, Located, probed_layers
 
-CURVES_AT_ONCE = 32
+POINTS_AT_ONCE = 1024
 LEAST_PROBABILITY = 1e-30
 
 
@@ -38,7 +38,7 @@ def token_readings(head: Head, passed: Passed) -> list[dict[str, np.ndarray]]:
     counts = [len(tokens) for tokens in passed.tokens]
     places = np.concatenate([own[:n] for own, n in zip(passed.places, counts, strict=True)])
     tokens = np.array([token for own in passed.tokens for token in own], int)
-    read = _read(head, passed.residual[:, -1:], places, tokens, at_once=1024)
+    read = _read(head, passed.residual[:, -1:], places, tokens, POINTS_AT_ONCE)
     columns = {
         "log_prob": np.log(read["prob"][:, 0].clip(LEAST_PROBABILITY)),
         "entropy": read["entropy"][:, 0],
@@ -59,7 +59,7 @@ def pooled_states(
     head: Head, passed: Passed, claims: Sequence[tuple[int, Located]]
 ) -> dict[str, np.ndarray]:
     """Each view's mean state [claims, depths, d]. A claim comes with its answer's place."""
-    points = _on_device(head, 2 * np.round(np.multiply(DEPTHS, head.layers)).astype(int))
+    points = _on_device(head, 2 * probed_layers(head.layers))
     states = passed.residual.index_select(1, points).float()
     states = functional.rms_norm(states, states.shape[-1:]).flatten(1)  # so that float16 holds them
     bags = [passed.places[at][steps(own)] for at, own in claims for steps in VIEWS.values()]
@@ -72,16 +72,20 @@ def pooled_states(
 
 
 def span_curves(
-    head: Head, passed: Passed, claims: Sequence[tuple[int, Located]]
+    head: Head, passed: Passed, claims: Sequence[tuple[int, Located]], whole: bool
 ) -> dict[str, np.ndarray]:
     """The logit lens on the span's first token: `prob`, `rank`, `entropy` and `top_prob`, each
-    [claims, L+1]."""
+    [claims, L+1]. Unless `whole`, they are NaN at the layers that the detector does not read."""
     places = np.array([passed.places[at][own.span[0]] for at, own in claims])
     tokens = np.array([passed.tokens[at][own.span[0]] for at, own in claims])
     # An answer shares its span with one of its sentences.
     _, first, same = np.unique(places, return_index=True, return_inverse=True)
-    read = _read(head, passed.residual[:, ::2], places[first], tokens[first], CURVES_AT_ONCE)
-    return {f"curves/{name}": values[same] for name, values in read.items()}
+    layers = np.arange(head.layers + 1) if whole else probed_layers(head.layers)
+    states = passed.residual[_on_device(head, places[first, None]), _on_device(head, 2 * layers)]
+    read = _read(head, states, np.arange(len(first)), tokens[first], POINTS_AT_ONCE // len(layers))
+    curves = np.full((len(read), len(claims), head.layers + 1), np.nan, np.float32)
+    curves[..., layers] = [values[same] for values in read.values()]
+    return {f"curves/{name}": values for name, values in zip(read, curves, strict=True)}
 
 
 def _read(

@@ -36,6 +36,11 @@ VIEWS: dict[str, Callable[[Located], np.ndarray]] = {
 Arrays = Mapping[str, np.ndarray]  # by name, each with a row for each claim
 
 
+def probed_layers(layers: int) -> np.ndarray:
+    """Those at `DEPTHS`, in a model of so many."""
+    return np.round(np.multiply(DEPTHS, layers)).astype(int)
+
+
 @dataclass(frozen=True)
 class Observed:
     """Empty answers have no row here."""
