@@ -1,7 +1,7 @@
 """LM-Polygraph's estimators on some questions. qa.py runs this with the Python that has it.
 
-It reads a job as JSON and prints one. Apart from the kind `as documented`, the calculators are called
-directly and in batches, which is faster. It runs no entailment model.
+It reads a job as JSON and prints one. Apart from the kind `as documented`, the calculators are
+called directly and in batches, which is faster. It runs no entailment model.
 """
 
 import json
