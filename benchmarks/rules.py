@@ -72,6 +72,8 @@ class Trial:
         self.run("test_hypothesis", "subspaces/m/tables/table6_tests.tsv")
         self.run("analyse_layers", "subspaces/m/similarity.tsv")
         self.run("compare_controls", "subspaces/m/tables/controls.tsv")
+        self.run("fit_probes", "subspaces/m/probes.h5")
+        self.run("compare_probes", "subspaces/m/tables/probes.tsv")
         made_up.states("recall", points=3)  # all would take 35 GB, and one is read
         made_up.head()
         made_up.measurements()

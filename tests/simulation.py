@@ -35,7 +35,12 @@ from answerlens.report.verdicts import judge
 from answerlens.subspaces.analysis.controls import control_tables
 from answerlens.subspaces.analysis.hypothesis import hypothesis_tables
 from answerlens.subspaces.analysis.layers import layer_tables
+from answerlens.subspaces.layer_training.plan import adapter_ranks
+from answerlens.subspaces.layer_training.tables import training_tables
 from answerlens.subspaces.measure.cosines import Question, cosine_matrix
+from answerlens.subspaces.probes.scores import probe_layers
+from answerlens.subspaces.probes.tables import joined, probe_rows
+from answerlens.subspaces.settings import TRAINED_LAYERS, LayerTraining
 
 WORLDS = ("true", "opposite", "edge")
 
@@ -254,7 +259,64 @@ def repairs(world, seed, facts=400):
     return repair_tables(answers.assign(direct=direct, outcome=outcomes["greedy"]), decoded, seed)
 
 
+def planted_texts(topics=0, count=240):
+    """Answers in passages of six, or with `topics` statements and their negations."""
+    rows = np.arange(count)
+    if not topics:
+        return pd.DataFrame({"passage": rows // 6, "label": rows % 2, "answer": "text"})
+    item, negated = rows // 2, rows % 2
+    about = {"topic": item % topics, "negated": negated, "item": item, "statement": "text"}
+    return pd.DataFrame(about | {"label": (item // topics + negated) % 2})
+
+
+def planted_probes(items, seed, strength, side=None, layers=4):
+    """The tables of states [items, 16] that have `side`, by default the label, at layer 2."""
+    rng = np.random.default_rng(seed)
+    side = 2 * np.asarray(items["label"] if side is None else side) - 1
+
+    def probed(strength):
+        states = rng.normal(size=(layers, len(items), 16))
+        states[1] += strength * side[:, None] / 4
+        return probe_layers(states, items, seed)
+
+    found = probed(strength[0])
+    for (name, probe), scores in probed(strength[1]).items():
+        found |= {(name, "random_weights"): scores} if probe == "logistic" else {}
+    return joined(probe_rows(items, found, False, seed))
+
+
+def probes(world, seed):
+    """`edge`: the direction is there, and as strong with random weights."""
+    strength = {"true": (2, 0), "opposite": (0, 0), "edge": (1, 1)}[world]
+    both = [planted_probes(planted_texts(topics, 480), seed, strength) for topics in (0, 6)]
+    return {"probes": pd.concat([own["probes"] for own in both], ignore_index=True)}
+
+
+def trained_scores(world, seed, count=80, seeds=3):
+    """`edge`: all training helps alike, and each one has its own luck."""
+    rng, parts = np.random.default_rng(seed), []
+    ease = rng.normal(size=count)
+    for layers in ("none", *TRAINED_LAYERS):
+        gain = {"true": 1 + 2 * (layers == "weak"), "opposite": 0, "edge": 1}[world]
+        for number in range(1 if layers == "none" else seeds):
+            luck = 0.1 * rng.normal() + 0.3 * rng.normal(size=count)
+            accuracy = expit(ease + luck + gain * (layers != "none"))
+            asked = pd.DataFrame({"passage": np.arange(count) // 2, "question": range(count)})
+            text = pd.DataFrame({"piece": range(6), "text_loss": 3 + 0.1 * rng.random(6)})
+            own = pd.concat([asked.assign(accuracy=accuracy), text])
+            parts.append(labelled(own, layers=layers, seed=number, learning_rate=0.1, parameters=1))
+    return pd.concat(parts, ignore_index=True)
+
+
+def trainings(world, seed):
+    tried = pd.DataFrame({"layers": TRAINED_LAYERS, "learning_rate": 0.1, "loss": 1.0})
+    ranks = adapter_ranks(np.arange(8) == 3, LayerTraining(), seed)
+    return training_tables(trained_scores(world, seed), tried, ranks, seed)
+
+
 SIMULATIONS = {
+    probes: ("subspaces", ["answer_probe", "topic_probe", "negation_probe"]),
+    trainings: ("subspaces", ["weak_training"]),
     repairs: ("recall", ["lens_repairs"]),
     spans: ("qa", ["span_surfacing", "span_rise", "span_detection", "one_pass_detection"]),
     subspaces: ("subspaces", ["own_group", "gap_peak", "lowest_similarity"]),

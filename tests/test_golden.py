@@ -20,6 +20,7 @@ TOLERANCES = {
     "tuned/": {"rtol": 0.05, "atol": 0.05},
     "rank": {"atol": 1},
     ":state": {"rtol": 2e-3, "atol": 1e-4},  # float16
+    "probes.h5": {"atol": 0.1},  # log-odds from a search that stops early, and accuracies
     ":cosine": {"atol": 2e-5},
     "": {"atol": 2e-4},
 }
@@ -28,7 +29,7 @@ TABLE_RULES = (
     *("compare_controls", "build_queries", "grade_answers", "pair_queries", "summarize_curves"),
     *("summarize_modules", "summarize_ablation", "contrast_tokens", "sort_errors"),
     *("detect_in_known", "detect_in_direct", "detect_in_all", "join_detectors", "join_models"),
-    "compare_models",
+    *("compare_models", "compare_probes"),
 )
 
 

@@ -3,8 +3,11 @@
 from answerlens.io.shipped import SAMPLE_REPLIES
 
 SUBSPACES = SETTINGS.subspaces
-STAGE = "augmented" if SUBSPACES.augment else "selected"
+LOCAL_REWRITER = SUBSPACES.augment and SUBSPACES.augment.local
+AUGMENTED = "_rewriter/augmented" if LOCAL_REWRITER else "augmented"
+STAGE = AUGMENTED if SUBSPACES.augment else "selected"
 QUESTION_FILES = RUN.studies["subspaces"].files()
+LEFT_OUT = "questions" if SUBSPACES.statements else "tables"  # then joined with theirs
 
 
 wildcard_constraints:
@@ -18,11 +21,11 @@ rule select_questions:
     output:
         answers=OUT / "subspaces/questions/selected.tsv",
         counts=OUT / "subspaces/questions/selected_counts.tsv",
-        left_out=OUT / "subspaces/tables/left_out.tsv",
+        left_out=OUT / f"subspaces/{LEFT_OUT}/left_out.tsv",
     localrule: True
     params:
         names=lambda _: [path.name for path in QUESTION_FILES],  # they are part of the ids
-        columns=lambda _: SUBSPACES.columns,
+        columns=lambda _: SUBSPACES.question_columns,
         selection=SUBSPACES.selection.model_dump(),
         limit=SUBSPACES.limit,
         seed=SETTINGS.seed if SUBSPACES.limit else 0,
@@ -30,7 +33,11 @@ rule select_questions:
         "../scripts/select_questions.py"
 
 
-if SUBSPACES.augment:
+if LOCAL_REWRITER:
+
+    include: "subspaces_rewriter.smk"
+
+elif SUBSPACES.augment:
     RUN.add_service("rewriter", [SUBSPACES.augment.base_url], SUBSPACES.augment.key_variable)
 
     rule augment_answers:
@@ -103,7 +110,8 @@ rule measure_cosines:
 
 rule count_selection:
     input:
-        OUT / f"subspaces/questions/{STAGE}_counts.tsv",
+        [OUT / f"subspaces/questions/{STAGE}_counts.tsv"] if SUBSPACES.data else [],
+        [OUT / "subspaces/statements/counts.tsv"] if SUBSPACES.statements else [],
     output:
         OUT / "subspaces/tables/selection.tsv",
     localrule: True
@@ -115,7 +123,7 @@ rule describe_data:
     input:
         lambda wildcards: OUT
         / "subspaces/questions"
-        / ("selected.tsv" if wildcards.table == "table1_data" else "augmented.tsv"),
+        / ("selected.tsv" if wildcards.table == "table1_data" else f"{AUGMENTED}.tsv"),
     output:
         OUT / "subspaces/tables/{table}.tsv",
     wildcard_constraints:
@@ -182,3 +190,13 @@ rule compare_controls:
         wording="wording" in SUBSPACES.controls,
     script:
         "../scripts/compare_controls.py"
+
+
+if SUBSPACES.probes:
+
+    include: "subspaces_probes.smk"
+
+
+if SUBSPACES.train_layers:
+
+    include: "subspaces_training.smk"

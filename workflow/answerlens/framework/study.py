@@ -42,7 +42,7 @@ class Study[Keys: StudySettings]:
     detector = ""  # the folder of a detector, which `detect` in detection/features.py uses
     decoders = ""  # the file that `Decoders` in repair/decoding.py loads, for `Run.repair`
     scores_answers = False  # whether that `detect` also takes `answers` and `passages`
-    other_results: ClassVar[tuple[str, ...]] = ()  # of each model, besides tables and figures
+    other_results: tuple[str, ...] = ()  # of each model, besides tables and figures
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__module__.split(".")[1]

@@ -36,7 +36,7 @@ def _from_files(
     edge = len(text) * 9 // 10
     if len(text) - edge < CHARACTERS:
         raise InputError(
-            f"{', '.join(map(str, files))}: {len(text)} characters are too few for a lens. "
+            f"{', '.join(map(str, files))}: {len(text)} characters are too few. "
             f"Give at least {10 * CHARACTERS}, and better a million."
         )
     text = text[edge:] if held_out else text[:edge]

@@ -17,6 +17,7 @@ class Compute:
 
     def __init__(self, workflow: Any, settings: Settings) -> None:
         self.workflow, self.settings = workflow, settings
+        self.models = dict(settings.models)  # a rule file may add one that is not under study
         self.site = slurm.Site(workflow.resource_settings._parsed_default_resources)
         self.sizes: dict[str, sizing.Size] = {}  # by model, as the check before the run finds them
         self.device_of = cache(partial(device_so_far, settings))
@@ -45,13 +46,13 @@ class Compute:
         """The cores that go with a model job's cards. With none to share, it has them all."""
         if not self._takes_local_cards(wildcards.model):
             return 1024  # Snakemake cuts this down to --cores
-        gpus = self.settings.models[wildcards.model].gpus
+        gpus = self.models[wildcards.model].gpus
         return max(1, self.workflow.cores * gpus // len(self.cards))
 
     def model_resources(self, minutes: int, whole_model: bool = True) -> dict[str, Callable]:
         """A model job's resources, where `minutes` is a generous time for a 7B model on a GPU.
         Settings that change no result travel here too, as a change of params reruns a job."""
-        models = self.settings.models
+        models = self.models
 
         def memory(wildcards: Any, attempt: int, rulename: str) -> int:
             model, device = wildcards.model, self.device_of(wildcards.model)

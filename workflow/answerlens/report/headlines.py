@@ -57,7 +57,14 @@ def size(tables: Mapping[str, pd.DataFrame]) -> str:
     """How much data a study's selection left, such as "6 relations and 240 facts"."""
     if "selection" not in tables:
         return ""
-    left = tables["selection"].select_dtypes("number").drop(columns="removed").iloc[-1].dropna()
+    left = (
+        tables["selection"]
+        .select_dtypes("number")
+        .drop(columns="removed")
+        .ffill()
+        .iloc[-1]
+        .dropna()
+    )
     return listed(f"{n:,.0f} {unit[:-1] if n == 1 else unit}" for unit, n in left.items())
 
 

@@ -1,9 +1,9 @@
 """The keys under `subspaces`."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import PositiveInt, field_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from answerlens.config.settings import COLUMNS, Place, Places, StudySettings, key
 from answerlens.io.credentials import could_name_a_variable
@@ -15,6 +15,10 @@ from answerlens.io.validation import Strict
 PROMPTS = read_yaml(RESOURCES / "prompts.yaml")
 PLAIN_PROMPT = "{passage}\nQuestion: {question}\nAnswer: {answer}"
 PAPER_SELECTION = {"min_words": 5, "allow_digits": False, "length_difference": 30}
+TRAINED_LAYERS = ("weak", "early", "late", "random", "all")
+MOST_SEEDS = 20
+LOCAL_REPLY_TOKENS = 256
+NEGATED = "neg_"  # starts the name of a file of negated statements
 
 
 class Selection(Strict):
@@ -27,7 +31,10 @@ class Selection(Strict):
 
 
 class Augment(Strict):
-    model: str = key("The rewriter's name at the server.")
+    model: str = key("The rewriter's name at the server, or with `local` a hub id or a folder.")
+    local: bool = key(
+        "Run it as a model job, with no server and no key.", False, exclude_if=lambda on: not on
+    )
     base_url: str | None = key("An OpenAI-compatible server. Unset: OpenAI.", None, exclude=True)
     key_variable: str | None = key(
         "The environment variable that holds the key. Unset: `OPENAI_API_KEY` for OpenAI, "
@@ -37,7 +44,9 @@ class Augment(Strict):
     replies: Place = key("The file that keeps every reply, or `sample`.", "replies.jsonl")
     prompt: str = key("`paper`, or a text with `{answer}`.", "paper")
     group_size: int = key("How many true answers, and how many false, to reach.", 5, ge=2)
-    options: dict[str, Any] = key("Sent with each request, such as `temperature`.", {})
+    options: dict[str, Any] = key(
+        "Sent with each request, such as `temperature`. With `local`, only `max_tokens`.", {}
+    )
     concurrency: PositiveInt = key("Requests at once.", 8, le=256)
 
     @field_validator("prompt")
@@ -59,18 +68,63 @@ class Augment(Strict):
             raise ValueError("it must be the name of an environment variable, not a key")
         return name
 
+    @model_validator(mode="after")
+    def _local_has_no_server(self) -> Self:
+        if not self.local:
+            return self
+        if self.base_url or self.key_variable or self.replies == "sample":
+            raise ValueError(
+                "with `local`, remove `base_url`, `key_variable` and `replies: sample`"
+            )
+        if self.options.keys() - {"max_tokens"}:
+            raise ValueError("a local rewriter is greedy, and takes no option but `max_tokens`")
+        if type(self.max_tokens) is not int or self.max_tokens < 1:
+            raise ValueError("the option `max_tokens` must be a whole number above 0")
+        return self
+
+    @property
+    def max_tokens(self) -> int:
+        """In a local rewriter's reply."""
+        return self.options.get("max_tokens", LOCAL_REPLY_TOKENS)
+
     @property
     def replies_file(self) -> Path:
         return SAMPLE_REPLIES if self.replies == "sample" else Path(self.replies)
 
 
+class LayerTraining(Strict):
+    layers: PositiveInt | None = key("How many layers are trained. Unset: a quarter.", None)
+    rank: PositiveInt = key("Of the LoRA. The control of all layers shares their sum out.", 16)
+    seeds: PositiveInt = key("Trainings of each choice of layers.", 3, le=MOST_SEEDS)
+    learning_rates: list[Annotated[float, Field(gt=0, lt=1)]] = key(
+        "Each choice of layers takes its best.", [0.0003, 0.001, 0.003], min_length=1
+    )
+    epochs: PositiveInt = key("Passes over the training questions.", 1)
+    step_questions: PositiveInt = key("Questions in each step.", 4)
+    held_out: float = key("The share of passages that are only scored.", 0.3, gt=0, lt=1)
+    validation: float = key("The share that chooses the learning rate.", 0.1, gt=0, lt=1)
+    text: Places = key(
+        "General text: plain files, or `wikitext`. Unset: text that the model samples.", []
+    )
+    text_tokens: int = key("How much of it is scored.", 4096, ge=64)
+
+    @field_validator("learning_rates")
+    @classmethod
+    def _learning_rates(cls, rates: list[float]) -> list[float]:
+        return sorted({float(f"{rate:g}") for rate in rates})  # as their folders are named
+
+
 class SubspacesSettings(StudySettings):
     data: Places = key(
-        "Files, folders or patterns of questions, `muserc` to download it, or `sample`.",
-        min_length=1,
+        "Files, folders or patterns of questions, `muserc` to download it, or `sample`. "
+        "Required, unless there are `statements`.",
+        [],
     )
     columns: dict[
-        Literal["passage", "question", "answer", "label", "true_answers", "false_answers"], str
+        Literal[
+            "passage", "question", "answer", "label", "true_answers", "false_answers", "statement"
+        ],
+        str,
     ] = key(COLUMNS, {})
     selection: Selection = key("`paper`, or the thresholds below.", {})
     prompt: str = key(
@@ -87,6 +141,34 @@ class SubspacesSettings(StudySettings):
         "The id in `answers.tsv` of Figures 3 to 5's question. Unset: the paper's, or the first.",
         None,
     )
+    probes: bool = key("Fit linear probes to the states at each layer.", True)
+    statements: Places = key(
+        "Files, folders or patterns with `statement` and `label`, for the probes. Each file is a "
+        f"topic, and `{NEGATED}NAME` holds the negations of `NAME`.",
+        [],
+    )
+    train_layers: LayerTraining | None = key(
+        "Train the weak layers and their controls; `{}` takes the defaults. Unset: no.", None
+    )
+
+    @model_validator(mode="after")
+    def _each_part_has_its_data(self) -> Self:
+        if not (self.data or self.statements):
+            raise ValueError("it needs `data`, or `statements`")
+        if self.statements and not self.probes:
+            raise ValueError("only the probes read `statements`. Remove them, or `probes: false`")
+        for name in ("augment", "train_layers"):
+            if getattr(self, name) and not self.data:
+                raise ValueError(f"`{name}` needs questions, in `data`")
+        return self
+
+    @property
+    def question_columns(self) -> dict[str, str]:
+        return {ours: theirs for ours, theirs in self.columns.items() if ours != "statement"}
+
+    @property
+    def statement_columns(self) -> dict[str, str]:
+        return {k: theirs for k, theirs in self.columns.items() if k in ("statement", "label")}
 
     @field_validator("selection", mode="before")
     @classmethod

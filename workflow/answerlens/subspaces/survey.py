@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
+from pathlib import Path
 
 import pandas as pd
 
-from answerlens.errors import InputError
+from answerlens.errors import InputError, naming
 from answerlens.framework.survey import Need, Preview, Survey
 from answerlens.io.validation import require_known
 from answerlens.subspaces.data.augmentation import add_rewrites, count_requests
 from answerlens.subspaces.data.rewriter import check_rewriter
 from answerlens.subspaces.data.selection import Questions, prepare_questions
+from answerlens.subspaces.data.statements import Statements, read_statements
 from answerlens.subspaces.data.texts import build_texts
 from answerlens.subspaces.settings import Augment
 from answerlens.subspaces.study import Subspaces
@@ -20,9 +22,18 @@ PAPERS_QUESTIONS = 217  # selected from MuSeRC, for as long as that is not downl
 
 class QuestionSurvey(Survey[Subspaces]):
     @cached_property
+    def files(self) -> list[Path]:
+        """Those of the questions, or with no `data` those of the statements."""
+        return super().files if self.study.own.data else self.study.statement_files()
+
+    @cached_property
+    def statements(self) -> Statements:
+        return read_statements(self.study.statement_files(), self.study.own.statement_columns)
+
+    @cached_property
     def questions(self) -> Questions:
         own, seed = self.study.own, self.study.settings.seed
-        return prepare_questions(self.files, own.columns, own.selection, own.limit, seed)
+        return prepare_questions(self.files, own.question_columns, own.selection, own.limit, seed)
 
     def requests(self) -> int:
         """How many requests the rewriter would get."""
@@ -30,14 +41,21 @@ class QuestionSurvey(Survey[Subspaces]):
         return count_requests(self.questions.answers, settings) if settings else 0
 
     def preview(self, prompts: int) -> Preview:
+        if not self.study.own.data:
+            table, counts, _ = self.statements
+            texts = [*table["statement"][:prompts]]
+            notes = ["true" if label else "false" for label in table["label"][:prompts]]
+            return Preview(counts, texts, notes, self._topics(), texts)
         answers, counts, _ = self.questions
         first = answers[answers["question"].isin(answers["question"].unique()[:prompts])]
-        texts = build_texts(first, self.study.own.prompt).drop_duplicates("question")
-        notes = ["a true answer" if label else "a false answer" for label in texts["label"]]
-        remarks = [f"Requests to a rewriter: {self.requests()}"]
-        return Preview(counts, [*texts["text"]], notes, remarks, [*texts["answer"]])
+        table = build_texts(first, self.study.own.prompt).drop_duplicates("question")
+        notes = ["a true answer" if label else "a false answer" for label in table["label"]]
+        remarks = [f"Requests to a rewriter: {self.requests()}", *self._topics()]
+        return Preview(counts, [*table["text"]], notes, remarks, [*table["answer"]])
 
     def texts(self) -> pd.DataFrame | None:
+        if not self.study.own.data:
+            return self.statements.statements
         if not self.files or self.requests():
             return None
         own, (answers, counts, _) = self.study.own, self.questions
@@ -49,8 +67,13 @@ class QuestionSurvey(Survey[Subspaces]):
         own = self.study.own
         if own.augment and own.augment.replies != "sample":
             without = "Or go on without rewrites: remove `subspaces.augment`."
-            yield Need(partial(self._rewriter, own.augment), "augment_answers", without)
-        if (example := own.example) and self.files:
+            if own.augment.local:
+                yield Need(partial(self._local_rewriter, own.augment), "write_rewrites", without)
+            else:
+                yield Need(partial(self._rewriter, own.augment), "augment_answers", without)
+        if own.statements:  # a faulty file then stops the run before the questions' model jobs
+            yield Need(lambda: self.statements, "read_statements")
+        if (example := own.example) and own.data and self.files:
             yield Need(
                 lambda: require_known(
                     "subspaces.example", "id", example, self.questions.answers["question"].unique()
@@ -58,14 +81,46 @@ class QuestionSurvey(Survey[Subspaces]):
             )
 
     def passes(self) -> int:
-        return 1 + len(set(self.study.own.controls) - {"wording"})
+        return sum(self._passes())
 
     def states(self) -> float:
+        """The mean over the passes."""
+        questions, statements = self._passes()
+        total = questions and questions * self._answers()
+        return (
+            total + (statements and statements * len(self.statements.statements))
+        ) / self.passes()
+
+    def _passes(self) -> tuple[int, int]:
+        """Over the questions, and over the statements."""
+        own = self.study.own
+        return (
+            bool(own.data) * (1 + len(set(own.controls) - {"wording"})),
+            bool(own.statements) * (1 + ("random_weights" in own.controls)),
+        )
+
+    def _topics(self) -> list[str]:
+        """A line for each topic of the statements."""
+        if not self.study.own.statements:
+            return []
+        return [
+            f"Topic {topic!r}: {len(own)} statements, {own['label'].sum()} true, "
+            f"{own['negated'].sum()} negated"
+            for topic, own in self.statements.statements.groupby("topic")
+        ]
+
+    def _answers(self) -> int:
         own = self.study.own
         if self.files and not own.augment:
             return len(self.questions.answers)
         known = self.questions.answers["question"].nunique() if self.files else own.limit
         return 2 * (own.augment.group_size if own.augment else 3) * (known or PAPERS_QUESTIONS)
+
+    def _local_rewriter(self, settings: Augment) -> None:
+        from answerlens.hub.models import check_access  # it takes long to import
+
+        with naming("subspaces.augment.model"):
+            check_access(settings.model, cache=self.study.settings.model_cache)
 
     def _rewriter(self, settings: Augment) -> None:
         try:  # before the data is there, a shared file of replies may well be whole

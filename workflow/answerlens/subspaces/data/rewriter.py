@@ -1,6 +1,6 @@
 """Asks a chat model to rewrite answers, and never asks for the same reply twice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,9 @@ from answerlens.io.templates import fill
 from answerlens.subspaces.data.replies import Reply, parse_variants, read_replies
 from answerlens.subspaces.settings import Augment
 
+# Adds a reply to each of some answers to the file of replies.
+Writer = Callable[[Sequence[str], Augment, Path], None]
+
 
 def unanswered(answers: Sequence[str], rewriter: Augment, replies: Path) -> list[str]:
     """The distinct answers that have no recorded reply: one request each."""
@@ -18,8 +21,11 @@ def unanswered(answers: Sequence[str], rewriter: Augment, replies: Path) -> list
     return [a for a in dict.fromkeys(answers) if fill(rewriter.prompt, answer=a) not in recorded]
 
 
-def rewrite(answers: Sequence[str], rewriter: Augment, replies: Path) -> dict[str, list[str]]:
-    """Each answer's variants, which may be few or none. Requests only what `replies` lacks."""
+def rewrite(
+    answers: Sequence[str], rewriter: Augment, replies: Path, local: Writer | None = None
+) -> dict[str, list[str]]:
+    """Each answer's variants, which may be few or none. Requests only what `replies` lacks, from
+    the `local` writer if the settings name one."""
     distinct = list(dict.fromkeys(answers))
     missing = unanswered(distinct, rewriter, replies)
     log.info(
@@ -30,7 +36,9 @@ def rewrite(answers: Sequence[str], rewriter: Augment, replies: Path) -> dict[st
         replies,
     )
     if missing:
-        _request_replies(missing, rewriter, replies)
+        write = local if rewriter.local else _request_replies
+        assert write, "a local rewriter's answers never go to a server"
+        write(missing, rewriter, replies)
     # New replies are read back too, so a first run and a run from the file cannot differ.
     recorded = read_replies(replies, rewriter.model, rewriter.options)
     variants = {}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from answerlens.errors import InputError
 from answerlens.io.hdf5 import open_hdf5, writing_hdf5
-from answerlens.io.states import reading_states
+from answerlens.io.states import States, reading_states
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,19 @@ def cosine_matrix(vectors: np.ndarray) -> np.ndarray:
     return unit @ unit.transpose(0, 2, 1)
 
 
+def block_outputs(states: States) -> np.ndarray:
+    """The paper's layers [n, layers, d]: each block's output, the last after the final norm."""
+    return np.concatenate([states.residual[:, 2:-1:2], states.output[:, None]], axis=1)
+
+
 def measure_cosines(answers: pd.DataFrame, shards: Sequence[str | Path], path: str | Path) -> None:
-    """Stores each question's cosines at the blocks' outputs, the last after the final norm."""
+    """Stores each question's cosines at each of the `block_outputs`."""
     rows, cosines = [], []
     with reading_states(shards) as stored:
         for _, question in answers.groupby("question", sort=False):
             row = question.index.to_numpy()
             if (row[0], 0) in stored.places:
-                states = stored.read(row, 0 * row)
-                layers = np.concatenate(
-                    [states.residual[:, 2:-1:2], states.output[:, None]], axis=1
-                )
+                layers = block_outputs(stored.read(row, 0 * row))
                 rows.append(row)
                 cosines.append(cosine_matrix(layers).reshape(layers.shape[1], -1).T)
     if not rows:

@@ -1,0 +1,1 @@
+"""The paper's closing proposal: training its "weak" layers, beside other layers."""

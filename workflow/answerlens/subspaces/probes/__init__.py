@@ -1,0 +1,1 @@
+"""Linear probes, which ask directly whether true and false lie apart."""
