@@ -12,6 +12,7 @@ dependencies:
       - huggingface-hub==2.9.0
       - jinja2==3.1.6
       - lightgbm==4.7.0
+      - markupsafe==3.0.4
       - matplotlib==3.11.2
       - nicknames==1.0.1
       - numpy==2.6.0

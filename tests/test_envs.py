@@ -24,8 +24,9 @@ environments = pytest.mark.parametrize("name", sorted(FILES))
 UNSEEN = {"sentencepiece", "protobuf"}
 # What these scripts import of each study, by its name.
 BY_NAME = {
-    "plot_figure": ["*/analysis/figures.py"],
-    "write_report": ["*/study.py", "*/*/claims.py"],
+    "plot_figure": ["*/*/figures.py"],
+    "plot_figures": ["*/*/figures.py"],
+    "write_report": ["*/study.py", "*/*/claims.py", "*/*/examples.py"],
 }
 
 

@@ -180,7 +180,7 @@ def test_the_methods_name_the_bytes_and_cite_the_works(finished):
 
 @pytest.mark.parametrize(
     "low, high, words",
-    [(1, 3, "leads"), (-3, -1, "trails"), (-3, 1, "trails, within the noise"), (-1, 1, "is level")],
+    [(1, 3, "leads"), (-3, -1, "trails"), (-3, 1, "trails, within the noise"), (-1, 1, "ties")],
 )
 def test_a_headline_says_who_is_ahead(low, high, words):
     ours = {"who": "we", "auroc": 0.8, "x": (low + high) / 2, "x_low": low, "x_high": high}

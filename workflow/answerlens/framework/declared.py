@@ -47,8 +47,8 @@ class Rivals(Strict):
 class Headline(Strict):
     """A sentence of the summary, made from a row of one model's table.
 
-    In `text`, `{auroc:.3f}` is that column with its interval, and `{over_best:lead}` is "leads" or
-    "trails", with "within the noise" if the interval has 0.
+    In `text`, `{auroc:.3f}` is that column with its interval, and `{over_best:lead}` is "leads",
+    "trails" or "ties". It adds ", within the noise" if the interval has 0, so end a clause with it.
     """
 
     table: str

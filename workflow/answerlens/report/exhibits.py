@@ -108,6 +108,7 @@ def table_exhibit(
         "name": name,
         "columns": list(shown),
         "texts": texts,
+        "intervals": sum(f"{column}_low" in table for column in shown),
         "rows": rows if about.shown else {at: rows[at] for at in marked},
         "first": first if len(rows) > 2 * FIRST_ROWS else set(rows),
         "total": len(without_notes(table)),

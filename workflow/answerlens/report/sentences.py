@@ -34,5 +34,5 @@ def _field(row: pd.Series | dict[str, Any], column: str, layout: str) -> str:
     if layout == "lead":
         sure = row.get(f"{column}_low", 0) * row.get(f"{column}_high", 0) > 0
         verb = "leads" if value > 0 else "trails"
-        return "is level" if value == 0 else verb if sure else f"{verb}, within the noise"
+        return "ties" if value == 0 else verb if sure else f"{verb}, within the noise"
     return formatted(row, column, layout or (".0f" if value % 1 == 0 else ".3f"))
