@@ -23,6 +23,7 @@ from answerlens.io.shipped import ROOT
 from answerlens.io.tables import read_table, write_table
 from answerlens.planning.origins import files_read
 from answerlens.recall.study import Recall
+from answerlens.report.citations import cited
 from answerlens.report.glossary import Glossary
 from answerlens.report.headlines import headline_sentences, scope
 from answerlens.report.page import write_report
@@ -176,6 +177,11 @@ def test_the_methods_name_the_bytes_and_cite_the_works(finished):
     keys = re.findall(r"@\w+\{(\w+),", (finished.results / "references.bib").read_text())
     assert {"goloviznina2024", "jiang2024", "belrose2023"} <= set(keys) and "muserc" not in keys
     assert "data.</b> replies.jsonl is from" in (finished.results / "report.html").read_text()
+
+
+def test_a_citation_is_in_the_sentence_or_in_parentheses():
+    text = cited("@jiang2024 use a lens [@belrose2023] from a/b@main.")
+    assert text == "Jiang et al. (2024) use a lens (Belrose et al., 2023) from a/b@main."
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ terms:
 labels:
   answerlens: Our method.
   p(hallucination) | p hallucination: Our detector's probability that the answer is wrong.
+  held out: Scored by a classifier that was not trained on these texts, nor on their near kin.
   filtered: Neither clearly right nor clearly wrong, and so left out.
   gold: The answers that count as correct.
   tested: How many answers were scored.

@@ -88,7 +88,7 @@ class Declared(Strict):
     paper_data: str = ""  # the name of that paper's data in sources.yaml
     references: dict[str, Reference] = {}
     # By a table's name: sentences for the methods paragraph of a run that has that table. They may
-    # cite `[@key]`, and name a setting of the study in braces.
+    # cite `@key` or, in parentheses, `[@key]`, and name a setting of the study in braces.
     methods: dict[str, str] = {}
     # Explained wherever the page has them. Other spellings follow the name: "gap | group_dif".
     terms: dict[str, str] = {}

@@ -4,14 +4,14 @@ title: Can hidden states tell when a model's own answer is wrong?
 question: >-
   The model answers questions freely, and each answer is graded against the gold answers. Our detector
   reads the hidden states at the span, and competes with the usual measures of uncertainty. No paper
-  has this study: “the paper's test” is that of [@jiang2024], moved to the span.
+  has this study: “the paper's test” is that of @jiang2024, moved to the span.
 
 methods:
   detection: >-
     In the qa study, each model answered greedily in at most {answer_tokens} tokens. Answers were graded
     against the gold answers by rule, and refusals and unclear answers were left out. A linear detector
     on hidden states was scored in folds that keep near-duplicate questions together, beside measures of
-    uncertainty, probes and shortcuts. The claims on lens curves are those of [@jiang2024].
+    uncertainty, probes and shortcuts. The claims on lens curves are those of @jiang2024.
 
 terms:
   span: The words of an answer that carry its claim, such as “Tokyo”. They are found without the gold answer.

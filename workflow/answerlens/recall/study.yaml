@@ -34,11 +34,11 @@ references:
 
 methods:
   known_facts: >-
-    The recall study follows [@jiang2024]. Each fact was asked with every template of its relation, and
+    The recall study follows @jiang2024. Each fact was asked with every template of its relation, and
     the greedy continuation was graded by rule. Each wrong query of a fact was paired with a correct
     one, and their tokens were followed with the logit lens. Single attention and MLP outputs were
     zeroed in up to {ablation_pairs} pairs. The strict tests of detection keep each subject in one fold.
-  lens_kl: Models with a tuned lens were also read with that, after [@belrose2023].
+  lens_kl: Models with a tuned lens were also read with that, after @belrose2023.
 
 terms:
   Suc. | suc: The right token, in a query that the model answers correctly.

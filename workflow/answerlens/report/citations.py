@@ -7,10 +7,11 @@ from answerlens.framework.declared import Reference
 from answerlens.report.latex import escaped
 from answerlens.studies import STUDIES
 
-CITATION = re.compile(r"\[@(\w+)\]")
 REFERENCES = {
     k: work for study in STUDIES.values() for k, work in study.declared.references.items()
 }
+# Only declared keys, as a user's path may have an @ too.
+CITATION = re.compile(rf"(\[)?@({'|'.join(REFERENCES)})\b(?(1)\])")
 
 
 def short(work: Reference) -> str:
@@ -20,8 +21,13 @@ def short(work: Reference) -> str:
 
 
 def cited(text: str) -> str:
-    """A text with authors and a year in place of each `[@key]`."""
-    return CITATION.sub(lambda found: short(REFERENCES[found[1]]), text)
+    """A text with authors and a year for each `@key`, and in parentheses for `[@key]`."""
+
+    def words(found: re.Match[str]) -> str:
+        named = short(REFERENCES[found[2]])
+        return "(" + named.replace(" (", ", ") if found[1] else named
+
+    return CITATION.sub(words, text)
 
 
 def bibtex(keys: Iterable[str]) -> str:

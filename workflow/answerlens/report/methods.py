@@ -38,7 +38,7 @@ def model_versions(settings: Settings) -> pd.DataFrame:
 
 
 def methods(settings: Settings, versions: pd.DataFrame, sources: Mapping[str, Sources]) -> str:
-    """A paragraph on the run and one on each study, in which `[@key]` cites a work."""
+    """A paragraph on the run and one on each study, in which `@key` cites a work."""
     libraries = listed(f"{name} {version(name)}" for name in LIBRARIES)
     sentences = [
         f"We ran answerlens {__version__} on Python {platform.python_version()}, with {libraries}. "
@@ -89,7 +89,7 @@ def _study(study: Study, sources: Sources) -> Iterator[str]:
 
 def _data(name: str) -> str:
     if name in REFERENCES:
-        return f"{name}, from [@{name}]"
+        return f"{name}, from @{name}"
     return (
         "the model-written sample that comes with answerlens"
         if name == "sample"

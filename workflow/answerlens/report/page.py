@@ -35,7 +35,7 @@ def write_report(settings: Settings, sources: Mapping[str, Sources]) -> None:
 
     versions = model_versions(settings)
     paragraph = methods(settings, versions, sources)
-    works = dict.fromkeys(citations.CITATION.findall(paragraph))
+    works = dict.fromkeys(key for _, key in citations.CITATION.findall(paragraph))
     files = {
         "methods.txt": citations.cited(paragraph) + "\n",
         "references.bib": citations.bibtex(works),

@@ -22,7 +22,7 @@ references:
 
 methods:
   table6_tests: >-
-    The subspaces study follows [@goloviznina2024]. Each block's output was taken at the last token of
+    The subspaces study follows @goloviznina2024. Each block's output was taken at the last token of
     every answer, and compared by cosine with those of the same question's true and false answers. The
     strict tests never compare an answer with itself or its rewrites, and permute labels between such families.
   table3_augmented_data: >-
