@@ -10,7 +10,7 @@ DECODERS = {
     "greedy": ("Greedy", style.BLACK),
     "dola": ("DoLa", style.PURPLE),
     "no_function_words": ("No function words", style.GREY),
-    "less_prior": ("The same, less the prior", style.ORANGE),
+    "less_prior": ("No function words, less prior", style.ORANGE),
     "answerlens": ("Lens decoder", style.BLUE),
     "gated": ("Lens decoder, gated", style.SKY),
 }
@@ -24,7 +24,7 @@ QUERIES = {
 
 def repair_gains(figure: Figure, table: pd.DataFrame) -> None:
     sets = table[table["decoder"] != "greedy"].groupby("queries", sort=False)
-    grid = style.panels(figure, 1, len(sets), 2.8, sharex=True, sharey=True)
+    grid = style.panels(figure, 1, len(sets), 2.8, "% of queries", sharex=True, sharey=True)
     for axes, (queries, own) in zip(grid[0], sets, strict=True):
         names = [DECODERS[decoder][0] for decoder in own["decoder"]]
         places = np.arange(len(own))
@@ -36,7 +36,6 @@ def repair_gains(figure: Figure, table: pd.DataFrame) -> None:
         axes.axvline(0, color=style.GREY, lw=0.6)
         axes.set_yticks(places, names)
         axes.set_title(f"{QUERIES[str(queries)]}\n{own['tested'].iloc[0]:,.0f} queries")
-        axes.set_xlabel("% of queries")
     grid[0, 0].invert_yaxis()
     intervals = style.with_intervals(table, "subjects", "over_greedy_low")
     style.title(figure, table, f"greedy's answers that each decoder fixes and breaks, {intervals}")

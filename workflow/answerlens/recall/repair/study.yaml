@@ -19,7 +19,8 @@ methods:
 
 labels:
   greedy: The likeliest token, as the model answers by itself.
-  dola: The plausible token that gains the most from one layer's logit lens to the output.
+  answerlens: Our method. That is the detector, or in repair the lens decoder.
+  DoLa | dola: The plausible token that gains the most from one layer's logit lens to the output.
   no function words: The likeliest token that is no function word or punctuation. It is the control.
   less prior: >-
     The ban on function words, less what the lens predicts from the prompt's last token alone. It
@@ -34,8 +35,9 @@ headlines:
     row: {decoder: answerlens}
     text: >-
       On held-out subjects, decoding through the lens fixes {fixed:,.0f} of greedy's answers and breaks
-      {broken:,.0f}. In accuracy it {over_control:lead} a ban on function words: {over_control:+.3f}.
-    rivals: {by: accuracy, name: "{decoder}"}
+      {broken:,.0f}. Against a ban on function words, its accuracy {over_control:lead}:
+      {over_control:+.3f}.
+    rivals: {by: accuracy, name: "“{decoder}”"}
 
 figures:
   repair_gains: >-
@@ -55,9 +57,11 @@ tables:
       against greedy, and “over_control” is the lead over the ban on function words. Intervals are
       paired, over subjects.
     headline: [decoder, accuracy, fixed, broken, over_control, tested]
-  repair_subsets: >-
-    Repair on parts of the queries. “known_elsewhere” are those whose fact greedy gets
-    right in another wording, so that a query's own outcome plays no part in choosing it.
+  repair_subsets:
+    caption: >-
+      Repair on parts of the queries. “known_elsewhere” are those whose fact greedy gets right in
+      another wording, so that a query's own outcome plays no part in choosing it.
+    headline: [queries, decoder, fixed, broken, errors_removed, over_control, tested]
   repair_settings: >-
     Each decoder's layer and weights. A numbered fold's were chosen without its relations, and
     decode its held-out queries. Those of “all” are stored for new prompts.
