@@ -5,18 +5,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from answerlens.analysis.intervals import ALPHA, Interval, mean_interval
-from answerlens.errors import InputError
+from answerlens.subspaces.layer_training.rates import best_rate
 from answerlens.subspaces.settings import TRAINED_LAYERS
-
-
-def best_rate(tried: pd.DataFrame) -> int:
-    """The label of the row with the lowest validation loss. A training that diverged has none."""
-    if tried["loss"].isna().all():
-        raise InputError(
-            "Training diverged at every rate. Lower `subspaces.train_layers.learning_rates`, or "
-            "set the model's `dtype` to bfloat16 or float32."
-        )
-    return int(tried["loss"].idxmin())
 
 
 def seeds_interval(values: np.ndarray, clusters: np.ndarray, seed: int) -> Interval:

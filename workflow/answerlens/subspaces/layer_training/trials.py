@@ -14,7 +14,7 @@ from answerlens.engine.tokenizing import load_vocabulary
 from answerlens.errors import InputError, naming
 from answerlens.hub.models import Checkpoint
 from answerlens.io.tables import labelled, read_table
-from answerlens.subspaces.layer_training.tables import best_rate
+from answerlens.subspaces.layer_training.rates import best_rate
 from answerlens.subspaces.layer_training.training import Asked, Learner, encode_questions
 
 
