@@ -28,6 +28,16 @@ BY_NAME = {
     "plot_figures": ["*/*/figures.py"],
     "write_report": ["*/study.py", "*/*/claims.py", "*/*/examples.py"],
 }
+# A function's import that a script never reaches: a local rewriter calls no server.
+UNREACHED = {"write_rewrites": {"answerlens.subspaces.data.chat"}}
+# Between them, these have every rule.
+SECTIONS = [
+    ["qa={data: sample}"],
+    [
+        "subspaces={statements: Snakefile, train_layers: {seeds: 1}, "
+        "augment: {model: a/b, local: true}}"
+    ],
+]
 
 
 def requirements(lines):
@@ -65,7 +75,7 @@ def imports_of(file):
 
 def libraries_of(script):
     """The top-level modules that a script may import, itself or through the package."""
-    files, seen = [script], set()
+    files, seen = [script], set(UNREACHED.get(script.stem, ()))
     for pattern in BY_NAME.get(script.stem, ()):
         files += (ROOT / "workflow/answerlens").glob(pattern)
     while files:
@@ -78,7 +88,7 @@ def libraries_of(script):
 
 @pytest.fixture(scope="module")
 def scripts(tmp_path_factory):
-    """By the environment that Snakemake gives them, under the papers' configuration and qa."""
+    """By the environment that Snakemake gives them, under the papers' configuration and more."""
     folder = tmp_path_factory.mktemp("rules")
     (folder / "Snakefile").write_text(
         f"include: {str(ROOT / 'Snakefile')!r}\n"
@@ -87,8 +97,11 @@ def scripts(tmp_path_factory):
         "        print('script', Path(each.conda_env).stem, Path(each.script).name)\n"
     )
     command = ["-m", "snakemake", "--list-rules", "--configfile", ROOT / "config/config.yaml"]
-    command += ["--config", "qa={data: sample}"]
-    printed = subprocess.check_output([sys.executable, *command], cwd=folder, text=True)
+    command += ["--config"]
+    printed = "".join(
+        subprocess.check_output([sys.executable, *command, *own], cwd=folder, text=True)
+        for own in SECTIONS
+    )
     found = {name: set() for name in FILES}
     for name, script in re.findall(r"^script (\w+) (\S+)$", printed, re.M):
         found[name].add(ROOT / "workflow/scripts" / script)
