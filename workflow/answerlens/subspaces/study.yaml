@@ -43,7 +43,7 @@ terms:
   wording alone | wording: A control that compares the answers' letters, with no model.
   random weights: A control with the same model, untrained.
   no passage: A control in which the model does not see the passage.
-  permutation test | permutation p: How often shuffled labels give as large a gap. A small p speaks against chance.
+  permutation p | permutation test: How often shuffled labels give as large a gap. A small p speaks against chance.
   ROUGE-1: The share of words that two texts have in common.
 labels:
   paper: The paper's way, which also compares an answer with itself, and so shows a gap even in noise.
