@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection
 from matplotlib.figure import Figure
@@ -66,8 +65,10 @@ def panels(
 
 
 def _labelled(grid: np.ndarray, x: str, y: str) -> np.ndarray:
-    setp(grid[-1], xlabel=x)
-    setp(grid[:, 0], ylabel=y)
+    for axes in grid[-1]:
+        axes.set_xlabel(x)
+    for axes in grid[:, 0]:
+        axes.set_ylabel(y)
     return grid
 
 

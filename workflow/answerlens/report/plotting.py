@@ -7,7 +7,6 @@ from pathlib import Path
 
 import matplotlib
 import pandas as pd
-from matplotlib.artist import setp
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -70,7 +69,7 @@ def _fit_labels(figure: Figure) -> None:
         _wrap(axes.yaxis.label, axes.bbox.height, "height")
         boxes = [label.get_window_extent().padded(1) for label in axes.get_xticklabels()]
         if any(one.overlaps(other) for one, other in pairwise(boxes)):
-            setp(axes.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
+            axes.tick_params(axis="x", labelrotation=45, labelrotation_mode="xtick")
 
 
 def _wrap(label: Text, room: float, side: str) -> None:
