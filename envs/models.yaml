@@ -24,6 +24,8 @@ dependencies:
       - pyyaml==6.0.5
       - regex==2027.1.3
       - safetensors==0.8.0
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
       - sentencepiece==0.2.3
       - simplemma==2.0.0
       - stopwordsiso==0.7.1

@@ -28,6 +28,12 @@ labels:
   gated: The lens decoder where a probe expects greedy to be wrong, and greedy elsewhere.
   known elsewhere: Queries whose fact greedy gets right in another wording.
   errors removed: The answers fixed less those broken, as a share of greedy's errors.
+  over greedy: The paired lead in accuracy over greedy decoding.
+  over control: The paired lead in accuracy over the ban on function words.
+  over control by relation: The same lead, with its interval over relations in place of subjects.
+  over less prior: The paired lead in accuracy that reading an inner layer adds.
+  weight: The share of a token's score that comes from the lens at the decoder's layer.
+  prior: How much is taken off for what the prompt's last token alone predicts.
 
 headlines:
   repair:
