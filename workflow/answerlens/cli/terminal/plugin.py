@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from logging import LogRecord
-from types import SimpleNamespace
+from types import ModuleType
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
@@ -25,5 +25,7 @@ def register_logger(hear: Callable[[LogRecord], None]) -> str:
                 self.handleError(record)
 
     registry = LoggerPluginRegistry()
-    registry.register_plugin(registry.module_prefix + NAME, SimpleNamespace(LogHandler=Forwarder))
+    module = ModuleType(registry.module_prefix + NAME)
+    vars(module)["LogHandler"] = Forwarder
+    registry.register_plugin(module.__name__, module)
     return NAME
