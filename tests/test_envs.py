@@ -28,8 +28,6 @@ BY_NAME = {
     "plot_figures": ["*/*/figures.py"],
     "write_report": ["*/study.py", "*/*/claims.py", "*/*/examples.py"],
 }
-# A function's import that a script never reaches: a local rewriter calls no server.
-UNREACHED = {"write_rewrites": {"answerlens.subspaces.data.chat"}}
 # Between them, these have every rule.
 SECTIONS = [
     ["qa={data: sample}"],
@@ -75,7 +73,7 @@ def imports_of(file):
 
 def libraries_of(script):
     """The top-level modules that a script may import, itself or through the package."""
-    files, seen = [script], set(UNREACHED.get(script.stem, ()))
+    files, seen = [script], set()
     for pattern in BY_NAME.get(script.stem, ()):
         files += (ROOT / "workflow/answerlens").glob(pattern)
     while files:

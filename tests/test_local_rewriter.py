@@ -10,7 +10,6 @@ import tiny
 from answerlens.errors import InputError
 from answerlens.hub.models import fetch_model
 from answerlens.subspaces.data.replies import read_replies
-from answerlens.subspaces.data.rewriter import rewrite
 from answerlens.subspaces.measure.rewriting import write_replies
 from answerlens.subspaces.settings import Augment
 from project import Project
@@ -21,17 +20,17 @@ TEMPLATE = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}as
 def test_replies_are_transformers_own_and_are_written_once(tmp_path):
     folder, replies = tiny.save_random_model(tmp_path / "chat", "llama"), tmp_path / "r.jsonl"
     (folder / "chat_template.jinja").write_text(TEMPLATE)
-    settings = Augment(model=str(folder), local=True, options={"max_tokens": 6})
-    answers, local = (
-        ["Fog.", "Паром опоздал."],
-        partial(write_replies, fetch_model(str(folder)), "cpu"),
+    settings = Augment(
+        model=str(folder), local=True, options={"max_tokens": 6}, replies=str(replies)
     )
-    rewrite(answers[:1], settings, replies, local)
-    rewrite(answers, settings, replies, local)
+    answers, copy = ["Fog.", "Паром опоздал."], tmp_path / "copy.jsonl"
+    write = partial(write_replies, fetch_model(str(folder)), "cpu", path=copy)
+    write(answers[:1], settings)
+    write(answers, settings)
     assert len(replies.read_bytes().splitlines()) == 2
     model = hf.AutoModelForCausalLM.from_pretrained(folder)
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
-    recorded = read_replies(replies, settings.model, settings.options)
+    recorded = read_replies(copy, settings.model, settings.options)
     assert list(recorded) == [settings.prompt.format(answer=answer) for answer in answers]
     for prompt, reply in recorded.items():
         given = tokenizer.apply_chat_template(
@@ -40,9 +39,7 @@ def test_replies_are_transformers_own_and_are_written_once(tmp_path):
         new = model.generate(**given, max_new_tokens=6, do_sample=False)[0, -6:]
         assert (reply.reply, reply.finish_reason) == (tokenizer.decode(new).strip(), "length")
     with pytest.raises(InputError, match="too few for a prompt"):
-        rewrite(
-            answers, settings.model_copy(update={"options": {"max_tokens": 999}}), replies, local
-        )
+        write(answers, settings.model_copy(update={"options": {"max_tokens": 999}}))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +51,7 @@ def test_keys_that_it_would_ignore_are_refused(keys):
         Augment(model="a/b", local=True, **keys)
 
 
-def test_it_is_a_model_job_in_place_of_the_requests(tmp_path):
+def test_it_is_a_model_job(tmp_path):
     own = {"data": "sample", "augment": {"model": "c/d", "local": True}}
     plan = Project(tmp_path, {"models": {"m": {"source": "a/b"}}, "subspaces": own}).plan()
-    assert plan.keys() & {"write_rewrites", "augment_answers"} == {"write_rewrites"}
+    assert plan["write_rewrites"] == 1

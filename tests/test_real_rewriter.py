@@ -12,7 +12,8 @@ import pytest
 import yaml
 
 from answerlens.io.shipped import RESOURCES
-from answerlens.subspaces.data.rewriter import check_rewriter, rewrite, unanswered
+from answerlens.subspaces.data.requests import unanswered
+from answerlens.subspaces.data.rewriter import check_rewriter, rewrite
 from answerlens.subspaces.settings import Augment
 from test_rewriter import records, wait_for
 

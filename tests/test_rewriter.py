@@ -14,7 +14,8 @@ import pytest
 
 from answerlens.errors import InputError
 from answerlens.subspaces.data import chat
-from answerlens.subspaces.data.rewriter import check_rewriter, rewrite, unanswered
+from answerlens.subspaces.data.requests import unanswered
+from answerlens.subspaces.data.rewriter import check_rewriter, rewrite
 from answerlens.subspaces.settings import Augment
 from scripted_server import Response, ScriptedServer
 

@@ -4,8 +4,7 @@ from answerlens.io.shipped import SAMPLE_REPLIES
 
 SUBSPACES = SETTINGS.subspaces
 LOCAL_REWRITER = SUBSPACES.augment and SUBSPACES.augment.local
-AUGMENTED = "_rewriter/augmented" if LOCAL_REWRITER else "augmented"
-STAGE = AUGMENTED if SUBSPACES.augment else "selected"
+STAGE = "augmented" if SUBSPACES.augment else "selected"
 QUESTION_FILES = RUN.studies["subspaces"].files()
 LEFT_OUT = "questions" if SUBSPACES.statements else "tables"  # then joined with theirs
 
@@ -37,7 +36,8 @@ if LOCAL_REWRITER:
 
     include: "subspaces_rewriter.smk"
 
-elif SUBSPACES.augment:
+
+if SUBSPACES.augment:
     RUN.add_service("rewriter", [SUBSPACES.augment.base_url], SUBSPACES.augment.key_variable)
 
     rule augment_answers:
@@ -46,6 +46,7 @@ elif SUBSPACES.augment:
             answers=rules.select_questions.output.answers,
             counts=rules.select_questions.output.counts,
             sample=SAMPLE_REPLIES if SUBSPACES.augment.replies == "sample" else [],
+            written=OUT / "subspaces/questions/_rewriter/replies.jsonl" if LOCAL_REWRITER else [],
         output:
             answers=OUT / "subspaces/questions/augmented.tsv",
             counts=OUT / "subspaces/questions/augmented_counts.tsv",
@@ -54,7 +55,9 @@ elif SUBSPACES.augment:
             key_variable=SUBSPACES.augment.key_variable or "",
             concurrency=SUBSPACES.augment.concurrency,
         params:
-            rewriter=SUBSPACES.augment.model_dump(include={"model", "prompt", "options", "replies"}),
+            rewriter=SUBSPACES.augment.model_dump(
+                include={"model", "local", "prompt", "options", "replies"}
+            ),
             group_size=SUBSPACES.augment.group_size,
             length_difference=SUBSPACES.selection.length_difference,
         script:
@@ -123,7 +126,7 @@ rule describe_data:
     input:
         lambda wildcards: OUT
         / "subspaces/questions"
-        / ("selected.tsv" if wildcards.table == "table1_data" else f"{AUGMENTED}.tsv"),
+        / ("selected.tsv" if wildcards.table == "table1_data" else "augmented.tsv"),
     output:
         OUT / "subspaces/tables/{table}.tsv",
     wildcard_constraints:

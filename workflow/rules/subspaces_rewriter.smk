@@ -24,14 +24,12 @@ rule fetch_rewriter:
 
 
 rule write_rewrites:
-    """The file of replies is no output, so that no failure or forced rerun deletes it."""
+    """Its output is a copy, so that no failure or forced rerun deletes the file of replies."""
     input:
         checkpoint=rules.fetch_rewriter.output[0],
         answers=rules.select_questions.output.answers,
-        counts=rules.select_questions.output.counts,
     output:
-        answers=OUT / "subspaces/questions/{model}/augmented.tsv",
-        counts=OUT / "subspaces/questions/{model}/augmented_counts.tsv",
+        OUT / "subspaces/questions/{model}/replies.jsonl",
     wildcard_constraints:
         model="_rewriter",
     threads: MODEL_THREADS
@@ -42,6 +40,5 @@ rule write_rewrites:
             include={"model", "local", "prompt", "options", "replies"}
         ),
         group_size=SUBSPACES.augment.group_size,
-        length_difference=SUBSPACES.selection.length_difference,
     script:
         "../scripts/write_rewrites.py"

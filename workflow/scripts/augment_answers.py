@@ -12,6 +12,8 @@ with job(snakemake.log[0]):
         key_variable=snakemake.resources.key_variable or None,
         concurrency=snakemake.resources.concurrency,
     )
+    if settings.local:
+        settings = settings.model_copy(update={"replies": snakemake.input.written})
     answers, counts = map(read_table, (snakemake.input.answers, snakemake.input.counts))
     answers, counts = add_rewrites(answers, counts, settings, snakemake.params.length_difference)
     write_table(answers, snakemake.output.answers)

@@ -1,8 +1,7 @@
 from answerlens.planning.jobs import job
 from answerlens.io.tables import read_table, shard_of
 from answerlens.planning.model_jobs import load_for_job
-from answerlens.subspaces.data.statements import as_answers
-from answerlens.subspaces.measure.dump import dump_states
+from answerlens.subspaces.measure.dump import as_answers, dump_states
 
 with job(snakemake.log[0]):
     params, shard = snakemake.params, int(snakemake.wildcards.shard)

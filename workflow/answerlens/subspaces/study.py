@@ -26,7 +26,7 @@ class Subspaces(Study[SubspacesSettings]):
     checked_rules = ("augment_answers",)
     texts = answers = "answers.tsv"
     measured = "{model}/cosines.h5"
-    other_results = ("{model}/similarity.tsv",)
+    other_results: tuple[str, ...] = ("{model}/similarity.tsv",)
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -6,17 +6,12 @@ from statistics import fmean
 import pandas as pd
 
 from answerlens.errors import InputError
-from answerlens.subspaces.data.rewriter import Writer, rewrite, unanswered
+from answerlens.subspaces.data.requests import answers_to_rewrite, unanswered
+from answerlens.subspaces.data.rewriter import rewrite
 from answerlens.subspaces.data.rouge import rouge1, words
 from answerlens.subspaces.data.selection import Sieve
 from answerlens.subspaces.data.texts import split_mark
 from answerlens.subspaces.settings import Augment
-
-
-def answers_to_rewrite(originals: pd.DataFrame, group_size: int) -> list[str]:
-    """The answers of the groups that are not yet full."""
-    sizes = originals.groupby(["question", "label"])["answer"].transform("size")
-    return originals["answer"][sizes < group_size].tolist()
 
 
 def count_requests(originals: pd.DataFrame, settings: Augment) -> int:
@@ -25,11 +20,7 @@ def count_requests(originals: pd.DataFrame, settings: Augment) -> int:
 
 
 def add_rewrites(
-    answers: pd.DataFrame,
-    counts: pd.DataFrame,
-    settings: Augment,
-    length_difference: float | None,
-    local: Writer | None = None,
+    answers: pd.DataFrame, counts: pd.DataFrame, settings: Augment, length_difference: float | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The selected answers with their rewrites, and the counts of the selection after that."""
     if settings.replies == "sample" and (missing := count_requests(answers, settings)):
@@ -38,7 +29,7 @@ def add_rewrites(
             "Leave out `subspaces.augment`, or name a rewriter and leave out its `replies`."
         )
     replies, sieve = settings.replies_file, Sieve(answers, counts)
-    rewrites = rewrite(answers_to_rewrite(answers, settings.group_size), settings, replies, local)
+    rewrites = rewrite(answers_to_rewrite(answers, settings.group_size), settings, replies)
     if rewrites and not any(rewrites.values()):
         raise InputError(f"No reply of {settings.model} holds a rewrite. Read them in {replies}.")
     augment(sieve, rewrites, settings.group_size, length_difference)

@@ -1,6 +1,6 @@
 """Asks a chat model to rewrite answers, and never asks for the same reply twice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
@@ -9,23 +9,12 @@ from answerlens.io.journal import Journal
 from answerlens.io.progress import Progress, log
 from answerlens.io.templates import fill
 from answerlens.subspaces.data.replies import Reply, parse_variants, read_replies
+from answerlens.subspaces.data.requests import unanswered
 from answerlens.subspaces.settings import Augment
 
-# Adds a reply to each of some answers to the file of replies.
-Writer = Callable[[Sequence[str], Augment, Path], None]
 
-
-def unanswered(answers: Sequence[str], rewriter: Augment, replies: Path) -> list[str]:
-    """The distinct answers that have no recorded reply: one request each."""
-    recorded = read_replies(replies, rewriter.model, rewriter.options)
-    return [a for a in dict.fromkeys(answers) if fill(rewriter.prompt, answer=a) not in recorded]
-
-
-def rewrite(
-    answers: Sequence[str], rewriter: Augment, replies: Path, local: Writer | None = None
-) -> dict[str, list[str]]:
-    """Each answer's variants, which may be few or none. Requests only what `replies` lacks, from
-    the `local` writer if the settings name one."""
+def rewrite(answers: Sequence[str], rewriter: Augment, replies: Path) -> dict[str, list[str]]:
+    """Each answer's variants, which may be few or none. Requests only what `replies` lacks."""
     distinct = list(dict.fromkeys(answers))
     missing = unanswered(distinct, rewriter, replies)
     log.info(
@@ -36,9 +25,8 @@ def rewrite(
         replies,
     )
     if missing:
-        write = local if rewriter.local else _request_replies
-        assert write, "a local rewriter's answers never go to a server"
-        write(missing, rewriter, replies)
+        assert not rewriter.local, "its own job has written every reply"
+        _request_replies(missing, rewriter, replies)
     # New replies are read back too, so a first run and a run from the file cannot differ.
     recorded = read_replies(replies, rewriter.model, rewriter.options)
     variants = {}

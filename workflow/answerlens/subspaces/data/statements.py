@@ -50,9 +50,3 @@ def read_statements(paths: Sequence[str | Path], columns: Mapping[Any, str]) -> 
     table = table.drop_duplicates("statement", ignore_index=True)
     tally.count("each statement once", SETTING, statements=len(table))
     return Statements(table, tally.counts(), left_out)
-
-
-def as_answers(statements: pd.DataFrame) -> pd.DataFrame:
-    """In the columns that `dump_states` reads. Each is an answer to no question."""
-    texts = statements["statement"]
-    return pd.DataFrame({"question": texts, "answer": texts, "text": texts})

@@ -32,3 +32,9 @@ def dump_states(
         for states in last_token_states(network, tokens.tolist(), batch_tokens):
             append(replace(states, row=tokens.index.to_numpy()[states.row]))
             progress.advance(len(states.row))
+
+
+def as_answers(statements: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `statements.tsv` as `dump_states` reads them: each an answer to no question."""
+    texts = statements["statement"]
+    return pd.DataFrame({"question": texts, "answer": texts, "text": texts})

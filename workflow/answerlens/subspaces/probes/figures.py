@@ -52,6 +52,7 @@ def probe_direction(figure: Figure, table: pd.DataFrame) -> None:
         axes.axvline(0, color=style.GREY, lw=0.5)
         for group, bins in own.groupby("group", sort=False):
             edges, colour = [*bins["left"], bins["right"].iloc[-1]], GROUP_COLOURS[str(group)]
-            look = {"fill": True, "facecolor": (colour, 0.25), "edgecolor": colour, "lw": 1}
-            axes.stairs(bins["share"], edges, label=group, **look)
+            axes.stairs(
+                bins["share"], edges, label=group, fill=True, fc=(colour, 0.25), ec=colour, lw=1
+            )
     style.title(figure, table, "held-out texts along the logistic probe's direction")
