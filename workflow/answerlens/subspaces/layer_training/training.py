@@ -51,8 +51,8 @@ def encode_questions(answers: pd.DataFrame, vocabulary: Vocabulary) -> list[Aske
     ]
     questions = answers.reset_index(drop=True).groupby(["passage", "question", "split"], sort=False)
     return [
-        Asked(*names, [encoded[row] for row in rows], int(own["label"].sum()))
-        for names, own in questions
+        Asked(passage, question, split, [encoded[row] for row in rows], int(own["label"].sum()))
+        for (passage, question, split), own in questions
         for rows in [own.sort_values("label", ascending=False, kind="stable").index]
     ]
 
@@ -131,7 +131,8 @@ class Learner:
         progress = Progress("Training", len(steps), "steps")
         for step in steps:
             for leads in self._leads(step):
-                scaler.scale(sum(map(preference_loss, leads)) / len(step)).backward()
+                loss = torch.stack(list(map(preference_loss, leads))).sum()
+                scaler.scale(loss / len(step)).backward()
             scaler.unscale_(adam)
             nn.utils.clip_grad_norm_(weights, 1)
             with warnings.catch_warnings(action="ignore"):  # that this skips the rate of 0
