@@ -164,3 +164,10 @@ def test_screening_chooses_as_float32_does_among_near_ties():
     chosen = logits.gather(1, screened(rows)(outputs)[:, None])[:, 0]
     assert (logits.amax(1) - chosen).max() < 5e-5
     assert ((outputs.bfloat16() @ rows.bfloat16().T).argmax(1) != logits.argmax(1)).any()
+
+
+def test_weights_that_are_cut_short_say_so(tiny_folder, tmp_path):
+    weights = shutil.copytree(tiny_folder("llama"), tmp_path / "cut") / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-100])
+    with pytest.raises(InputError, match=r"cut is damaged or cut short .* download it again"):
+        load_model(fetch_model(str(weights.parent)), device="cpu")

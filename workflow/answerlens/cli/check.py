@@ -23,7 +23,7 @@ def describe_run(settings: Settings, cluster: bool) -> Iterator[str]:
     surveys = [study.survey() for study in studies_in(settings).values()]
     for survey in surveys:
         study = survey.study
-        yield f"{study.name.capitalize()}, on {', '.join(study.models)}"
+        yield f"{study.heading}, on {', '.join(study.models)}"
         if not survey.files:
             targets = " ".join(f"download_{name}" for name in study.own.data if name in SOURCES)
             yield f"  The data is not downloaded yet. The target `{targets}` fetches only that."

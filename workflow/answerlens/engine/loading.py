@@ -69,7 +69,12 @@ def load_model(
         vocabulary = load_vocabulary(folder, add_bos, chat, adapter)
         with explaining_memory("in its first pass"):
             network = proof.proven_network(model, vocabulary.encode([proof.TEXT])[0])
-    except (InputError, OSError, SafetensorError) as error:
+    except SafetensorError as error:
+        raise InputError(
+            f"Model {checkpoint.source}: a .safetensors file in {checkpoint.folder} is damaged or "
+            f"cut short ({error}). Copy or download it again."
+        ) from None
+    except (InputError, OSError) as error:
         raise InputError(f"Model {checkpoint.source}: {error}") from None
     if not exact_inputs:
         round_inputs(model)

@@ -26,7 +26,7 @@ def layer_curves(figure: Figure, table: pd.DataFrame) -> None:
             style.band(axes, line, x, label=model, **LINES[series])
             axes.set_xlabel(x.replace("_", " ").capitalize())
         which, _, measure = name.rpartition(": ")
-        row[0].set_title(", ".join(filter(None, [study, which, f"{own['items'].iloc[0]} items"])))
+        row[0].set_title(", ".join(filter(None, [study, which, f"n = {own['items'].iloc[0]}"])))
         row[0].set_ylabel(textwrap.fill(measure.capitalize(), 18))
         for axes in row[1:]:
             axes.axhline(0, color=style.GREY, linewidth=0.6, zorder=0)

@@ -42,15 +42,16 @@ class Comparison:
             for _, row in rows.iterrows():
                 difference = formatted(row, "difference", "+.3g")
                 both = " → ".join(formatted(row, side, ".3g") for side in ("first", "second"))
-                yield f"  {row['measure']:<20}{both:<22}{difference}"
+                noise = row["difference_low"] <= 0 <= row["difference_high"]
+                yield f"  {row['measure']:<20}{both:<22}{difference}" + ", may be 0" * bool(noise)
             own = self.changed[self.changed["study"] == study]
             for change in ("fixed", "broken"):
                 for item in own[own["change"] == change].head(EXAMPLES).itertuples():
-                    yield f"  {change:<8}{_end_of(item.prompt)}  (right: {_start_of(item.gold)})"
+                    yield f"  {change:<8}{_end_of(item.prompt)}  (gold: {_start_of(item.gold)})"
                     yield f"{'':10}{_start_of(item.first_answer)} → {_start_of(item.second_answer)}"
             yield ""
-        yield "Brackets hold paired 95% intervals, where there are enough items."
         yield from self.notes
+        yield "Brackets hold paired 95% intervals, where there are enough items."
 
     def plot(self, path: str | Path) -> None:
         """Draws both models' curves by layer, to a PNG, PDF or SVG file."""
@@ -75,4 +76,5 @@ def _start_of(text: str) -> str:
 
 
 def _end_of(text: str) -> str:
-    return f"“{style.one_line(text[::-1], 2 * CHARACTERS_SHOWN)[::-1]}”"
+    """A prompt ends with its question and any answer, so a long one loses only its start."""
+    return f"“{style.one_line(text[::-1], 4 * CHARACTERS_SHOWN)[::-1]}”"

@@ -184,4 +184,5 @@ class Follower(logging.Handler):
         if not self.interrupted:
             yield from self.errors
         if any(stage.done for stage in self.status.stages.values()) or self.interrupted:
-            yield "\nThe run has stopped. What is finished is kept: run it again to go on."
+            first = "" if self.interrupted else "fix the cause, and "
+            yield f"\nThe run has stopped. What is finished is kept: {first}run it again to go on."

@@ -74,7 +74,7 @@ def _display(status: Status, width: int) -> RenderableType:
     if not status.stages:
         return Text(f"{printable(status.activity)}  {clock(status.seconds)}", no_wrap=True)
     bar = min(BAR_WIDTH, width // 6)
-    names = min(36, width // 3)
+    names = min(56, max(width // 3, width - 56))
     table = Table.grid(
         Column(width=names, no_wrap=True),
         Column(width=bar),

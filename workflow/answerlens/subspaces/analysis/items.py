@@ -15,7 +15,7 @@ from answerlens.subspaces.measure.cosines import read_cosines
 if TYPE_CHECKING:
     from answerlens.framework.study import Study
 
-GROUP = {True: "true", False: "false"}
+GROUP = {True: "nearer the true ones", False: "nearer the false ones"}
 
 
 def read_items(study: Study, find: FindResult) -> Items:
@@ -40,7 +40,7 @@ def read_items(study: Study, find: FindResult) -> Items:
     true = answers["label"] == 1
     table = {
         "prompt": answers["text"],
-        "gold": true.map(GROUP),
+        "gold": true.map({True: "a true answer", False: "a false answer"}),
         "answer": (nearer == true[rows]).map(GROUP),
         "right": nearer.astype(float),
         "unit": answers["question"],
