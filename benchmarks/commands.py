@@ -29,7 +29,7 @@ transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1], dtype=torch.float
 
 def time_commands(config: Path, settings: Settings, model: str, scratch: Path) -> None:
     folder, own = settings.folder, ["--model", model]
-    figure = folder / f"recall/figures/{model}/fig5_mean_curves.svg"
+    figure = folder / f"recall/figures/{model}/fig5_mean_curves.pdf"
     commands = {
         "A dry run of both papers": ["run", "paper", "-n"],
         "The largest figure, through Snakemake": ["run", config, figure, "--force"],
