@@ -68,7 +68,7 @@ def numbers_are_in_their_evidence(page):
     statements = page.evaluate(STATEMENTS)
     assert any(each["said"] for each in statements)
     for each in statements:
-        counts = re.findall(r"and has (\d+)|(\d+) [a-z ]+ \(\d+ needed", each["reason"])
+        counts = re.findall(r"and has (\d+)|(\d+) [a-z' ]+ \(\d+ needed", each["reason"])
         said = {*NUMBER.findall(PLACE.sub("", each["said"])), *map("".join, counts)}
         assert said <= set(NUMBER.findall(each["shown"])), each
         assert each["linked"], each

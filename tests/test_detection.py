@@ -115,7 +115,7 @@ def test_the_shipped_detector_is_calibrated_at_the_natural_balance(tmp_path):
 @pytest.mark.parametrize(
     "count, shuffled, reason",
     [
-        (16, False, "10 correct and 10 wrong"),
+        (16, False, "under 10 of each"),
         (80, False, "but on 80"),
         (800, True, "beat guessing"),
     ],

@@ -28,18 +28,21 @@ for (const link of all("a.evidence")) {
   });
 }
 
+// Search minds neither case nor accents.
+const plain = (text) => text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "");
+
 for (const list of all(".examples")) {
   const [search, order, body, count, more] = ["input", ".order", "tbody", "output", "button"].map(
     (selector) => list.querySelector(selector),
   );
   const rows = [...body.rows].map((element) => {
     const cells = [...element.cells].map((cell) => cell.textContent);
-    return { element, cells, text: cells.join("\n").toLowerCase() };
+    return { element, cells, text: plain(cells.join("\n")) };
   });
   const first = rows.filter((row) => !row.element.hidden).length;
   let most = first;
   const show = () => {
-    const words = search.value.toLowerCase().split(/\s+/);
+    const words = plain(search.value).split(/\s+/);
     const filters = all("select[data-column]", list).filter((select) => select.value);
     const found = rows.filter(
       ({ cells, text }) =>

@@ -108,6 +108,6 @@ rule write_report:
         [path for study in RUN.studies.values() for path in study.latex_tables().values()],
     localrule: True
     params:
-        method=4,
+        method=5,
     script:
         "../scripts/write_report.py"

@@ -64,6 +64,6 @@ def why_unfit(summary: pd.Series) -> str:
     if summary["tested"] >= MIN_QUERIES and summary["auroc_low"] > 0.5:
         return ""
     return (
-        f"One needs {MIN_QUERIES} graded queries and must beat guessing, but on "
+        f"One needs {MIN_QUERIES} graded answers and must beat guessing, but on "
         f"{summary['tested']:.0f} its AUROC may be {summary['auroc_low']:.2f}."
     )

@@ -23,8 +23,8 @@ def wrong_labels(answers: pd.DataFrame) -> np.ndarray:
     wrong = (answers["outcome"] == "wrong").to_numpy()
     if min(wrong.sum(), (~wrong).sum()) < MIN_QUERIES:
         raise TooLittleData(
-            f"A detector needs {MIN_QUERIES} correct and {MIN_QUERIES} wrong queries, and there "
-            f"are {(~wrong).sum()} and {wrong.sum()}."
+            f"There are {(~wrong).sum()} correct and {wrong.sum()} wrong answers, and nothing is "
+            f"measured with under {MIN_QUERIES} of each."
         )
     return wrong
 
@@ -36,12 +36,12 @@ def grouped_folds(answers: pd.DataFrame, unit: str, seed: int, even: bool = Fals
 
     wrong, groups = wrong_labels(answers), answers[unit]
     if groups.nunique() < 2:
-        raise TooLittleData(f"All the queries have the same {unit}.")
+        raise TooLittleData(f"All the answers have the same {unit}.")
     kind = StratifiedGroupKFold if even else GroupKFold
     folds = kind(min(FOLDS, groups.nunique()), shuffle=True, random_state=seed)
     found = [split for split in folds.split(answers, wrong, groups) if len(split[1])]
     if any(len(set(wrong[train])) < 2 for train, _ in found):
-        raise TooLittleData("A fold has only correct or only wrong queries to learn from.")
+        raise TooLittleData("A fold has only correct or only wrong answers to learn from.")
     return found
 
 

@@ -94,5 +94,6 @@ class Test:
 
 
 def _sentence(parts: Sequence[str]) -> str:
+    """Clauses as one sentence, which the page takes apart again at its semicolons."""
     text = "; ".join(parts)
     return f"{text[0].upper()}{text[1:]}."

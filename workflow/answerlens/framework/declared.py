@@ -14,7 +14,7 @@ class Table(Strict):
     caption: str
     headline: list[str] = []  # the columns of a main table, which is written as a LaTeX file too
     per_model: bool = True  # whether it joins each model's `{model}/tables/NAME.tsv`
-    shown: bool = True  # if not, the page has only the rows that a verdict or a headline reads
+    shown: bool = True  # whether the page has it
 
 
 class Comparison(Strict):
@@ -49,13 +49,29 @@ class Headline(Strict):
 
     In `text`, `{auroc:.3f}` is that column with its interval, and `{over_best:lead}` is "leads",
     "trails" or "ties". It adds ", within the noise" if the interval has 0, so end a clause with it.
+    `{rate:chance}` says on which side of 0.5 the interval lies. State numbers, and leave the claim
+    to its verdict.
     """
 
     table: str
     row: dict[str, Any] = {}  # the values that pick the row
     every: bool = False  # whether each such row gets a sentence, or only the first
     text: str
+    also: dict[str, str] = {}  # by a column: a further sentence where it is not 0
     rivals: Rivals | None = None
+    claim: str = ""  # that it bears on. If that has too little data, the headline says so.
+
+
+class Method(Strict):
+    """Sentences of the methods paragraph, for a run whose table has a result in such a row.
+
+    They may cite `@key` or, in parentheses, `[@key]`, and name a setting of the study in braces.
+    """
+
+    table: str
+    row: dict[str, Any] = {}
+    text: str
+    otherwise: str = ""  # for a run that has the table, but no such result
 
 
 class Examples(Strict):
@@ -87,9 +103,7 @@ class Declared(Strict):
     paper: str = ""  # if it follows one: its key in `references`
     paper_data: str = ""  # the name of that paper's data in sources.yaml
     references: dict[str, Reference] = {}
-    # By a table's name: sentences for the methods paragraph of a run that has that table. They may
-    # cite `@key` or, in parentheses, `[@key]`, and name a setting of the study in braces.
-    methods: dict[str, str] = {}
+    methods: dict[str, Method] = {}
     # Explained wherever the page has them. Other spellings follow the name: "gap | group_dif".
     terms: dict[str, str] = {}
     labels: dict[str, str] = {}  # the same, but only as a whole cell or column, or in “quotes”

@@ -7,11 +7,29 @@ question: >-
   has this study: “the paper's test” is that of @jiang2024, moved to the span.
 
 methods:
-  detection: >-
-    In the qa study, each model answered greedily in at most {answer_tokens} tokens. Answers were graded
-    against the gold answers by rule, and refusals and unclear answers were left out. A linear detector
-    on hidden states was scored in folds that keep near-duplicate questions together, beside measures of
-    uncertainty, probes and shortcuts. The claims on lens curves are those of @jiang2024.
+  answering:
+    table: outcomes
+    text: >-
+      In the qa study, each model answered greedily in at most {answer_tokens} tokens. Answers were
+      graded against the gold answers by rule, and any refusals and unclear answers were left out.
+  detecting:
+    table: detection
+    row: {detector: answerlens}
+    text: >-
+      A linear detector on hidden states was scored in folds that keep near-duplicate questions
+      together, beside measures of the output's uncertainty, probes, and shortcuts that do not see what the
+      answer says.
+    otherwise: >-
+      There were too few correct or wrong answers to score a detector.
+  shuffling:
+    table: shuffled
+    text: >-
+      As a control, the detectors were scored again on shuffled outcomes.
+  following_spans:
+    table: span_contrasts
+    text: >-
+      The first token of the words that carry each answer was followed with the logit lens, to test the
+      claims of @jiang2024.
 
 terms:
   span: The words of an answer that carry its claim, such as “Tokyo”. They are found without the gold answer.
@@ -53,15 +71,22 @@ headlines:
     table: outcomes
     every: true
     text: Of {questions} questions in {data}, the model answers {correct} correctly and {wrong} wrongly.
+    also:
+      refused: It declines {refused}.
+      filtered: "{filtered:answer is|answers are} neither clearly right nor wrong."
+      cut_short: >-
+        The limit `qa.answer_tokens` cut {cut_short:answer|answers} short. One that had not yet answered
+        counts as wrong, so raise the limit if they are many.
   detector:
     table: detection
     row: {detector: answerlens}
     every: true
     text: >-
-      Our detector tells wrong answers from correct ones with an AUROC of {auroc:.3f} ({data},
+      Our detector of wrong answers has an AUROC of {auroc:.3f} ({data},
       “{protocol}”). Against the best one-pass baseline, “{best_baseline}”, it {over_best:lead}:
       {over_best:+.3f}.
     rivals: {by: auroc, same: [data, protocol], name: "“{detector}”"}
+    claim: one_pass_detection
 
 figures:
   detectors: Every detector's AUROC. Further right is better, and the dotted line is guessing.

@@ -33,12 +33,38 @@ references:
     url: https://arxiv.org/abs/1609.07843
 
 methods:
-  known_facts: >-
-    The recall study follows @jiang2024. Each fact was asked with every template of its relation, and
-    the greedy continuation was graded by rule. Each wrong query of a fact was paired with a correct
-    one, and their tokens were followed with the logit lens. Single attention and MLP outputs were
-    zeroed in up to {ablation_pairs} pairs. The strict tests of detection keep each subject in one fold.
-  lens_kl: Models with a tuned lens were also read with that, after @belrose2023.
+  asking:
+    table: known_facts
+    text: >-
+      The recall study follows @jiang2024. Each fact was asked in each of its wordings, and the greedy
+      continuation was graded by rule.
+  pairing:
+    table: contrasts
+    row: {queries: known, contrast: surfacing_correct}
+    text: >-
+      Each wrong query of a known fact was paired with a correct one, and their tokens were followed
+      with the logit lens.
+    otherwise: >-
+      There were no pairs of a wrong and a correct query to compare.
+  tuning_lenses:
+    table: lens_kl
+    text: >-
+      Models with a tuned lens were also read with that, after @belrose2023.
+  ablating:
+    table: contrasts
+    row: {contrast: subject_effect}
+    text: >-
+      Single attention and MLP outputs were zeroed in up to {ablation_pairs} pairs.
+  detecting:
+    table: table3_detection
+    row: {protocol: label_free}
+    text: >-
+      Wrong queries were detected with the paper's linear support vector machine on lens curves, and
+      with our detector, which is boosted trees on lens curves and the generated token. The controls
+      were a probe on one hidden state, and shortcuts that see only the token, its probability or the
+      template. The strict tests kept each subject in one fold.
+    otherwise: >-
+      There were too few correct or wrong queries to score a detector.
 
 terms:
   Suc. | suc: The right token, in a query that the model answers correctly.
@@ -109,7 +135,7 @@ headlines:
     table: table3_detection
     row: {protocol: label_free, queries: all, detector: answerlens}
     text: >-
-      On all {tested} graded queries, our detector tells wrong from correct with an accuracy of
+      On all {tested} graded queries, our detector of wrong ones has an accuracy of
       {accuracy:.3f} and an AUROC of {auroc:.3f}. In accuracy, against the paper's svm it
       {over_svm:lead}: {over_svm:+.3f}. Against the best shortcut it {over_shortcut:lead}: {over_shortcut:+.3f}.
     rivals: {by: auroc, same: [protocol, queries], name: "{detector} on “{features}”"}
@@ -140,7 +166,8 @@ figures:
   fig5_mean_curves_direct: "Figure 5b: Mean curves of direct queries. The same for direct queries alone."
   fig6_modules: >-
     Figure 6: What each module adds. What each attention and MLP output adds to the token's logit, less
-    what it adds to all tokens alike.
+    what it adds to all tokens alike. The pairs come from our grader. The paper's test grades by the
+    paper's plain rule, so it may count a few more or fewer.
   fig7_ablation: >-
     Figure 7: Ablation. The probability that a token loses when one module is zeroed at one position. A
     less probable token has less to lose, so Fail. is pale whatever the cause. All models share one
@@ -187,7 +214,8 @@ tables:
       wrong_share, tested]
   detector_in_use: >-
     Our detector in use. Every graded query at its natural balance, each scored by a detector that never
-    saw its subject.
+    saw its subject. Each fold's scores are first turned into probabilities, with a calibration from the
+    other folds. So accuracy and AUROC differ a little from those of the raw scores in Table 3 and the summary.
   contrasts: Contrasts of tokens. One number for each observation on curves, modules and ablation, with intervals over facts.
   popularity_correlation: >-
     Popularity and errors. Spearman's ρ between popularity and a fact's share of correct queries: by the

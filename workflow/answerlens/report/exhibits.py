@@ -16,10 +16,11 @@ from answerlens.framework.study import Study
 from answerlens.io.tables import read_table
 from answerlens.report.glossary import Glossary
 from answerlens.report.latex import latex
-from answerlens.report.layout import display, text_columns, without_notes
+from answerlens.report.layout import display, text_columns
 
 FIRST_ROWS = 8  # of a long table, before a reader asks for all
 MOST_EXAMPLES = 1000  # of one model in one list
+LONGEST_NAME = 24  # characters, of a filter's value that is kept on one line
 NUMBERED = re.compile(r"(Figure|Table|Appendix) \w+[.:] ")
 
 
@@ -109,9 +110,8 @@ def table_exhibit(
         "columns": list(shown),
         "texts": texts,
         "intervals": sum(f"{column}_low" in table for column in shown),
-        "rows": rows if about.shown else {at: rows[at] for at in marked},
+        "rows": rows,
         "first": first if len(rows) > 2 * FIRST_ROWS else set(rows),
-        "total": len(without_notes(table)),
         "tsv": address(study.tables()[name].read_bytes(), "text/tab-separated-values"),
     }
 
@@ -132,6 +132,7 @@ def example_exhibit(study: Study, name: str) -> dict[str, Any]:
     return heading(study, f"examples-{name}", about.caption) | {
         "cells": cells.replace("\n", "↵ ", regex=True),
         "texts": text_columns(table),
+        "unbroken": [c for c in choices if (cells[c].str.len() <= LONGEST_NAME).all()],
         "filters": {column: values for column, values in choices.items() if len(values) > 1},
         "total": sum(map(len, whole.values())),
         "files": [f"{study.name}/{file}" for file in about.files],

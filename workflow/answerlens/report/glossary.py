@@ -11,6 +11,7 @@ from answerlens.io.files import read_yaml
 from answerlens.io.shipped import ROOT
 
 INTERVAL = re.compile(r"(?<=\d) \[[^\] ]+, [^\] ]+\]")
+CODE = Markup("<code>{}</code>")
 LINK = Markup('<a class="term" href="#{}">{}</a>')
 
 
@@ -50,7 +51,7 @@ class Glossary:
                 for word in [*spellings, *map(_plural, spellings)] * (kind == "terms"):
                     self._words |= {word: term, word[0].upper() + word[1:]: term}
         words = "|".join(map(re.escape, sorted(self._words, key=len, reverse=True)))
-        self._pattern = re.compile(rf"“[\w ]+”|(?<![\w-])(?:({words})|\w+_\w+)(?![\w-])")
+        self._pattern = re.compile(rf"`[^`]+`|“[\w ]+”|(?<![\w-])(?:({words})|\w+_\w+)(?![\w-])")
 
     def name(self, label: str) -> str:
         """A cell or a column as the page and LaTeX spell it, which is one way for each thing."""
@@ -62,12 +63,15 @@ class Glossary:
         return self._link(term, term.name) if term else escape(label)
 
     def prose(self, text: str) -> Markup:
-        """A text in which each term is a link the first time."""
+        """A text in which each term is a link the first time, and backticks mark code."""
         text = INTERVAL.sub(lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), text)
         parts: list[str] = []
         seen, end = set(), 0
         for found in self._pattern.finditer(text):
-            if term := self._words[found[1]] if found[1] else self._labels.get(_key(found[0])):
+            if found[0].startswith("`"):
+                parts += [text[end : found.start()], CODE.format(found[0].strip("`"))]
+                end = found.end()
+            elif term := self._words[found[1]] if found[1] else self._labels.get(_key(found[0])):
                 shown = found[1] or f"“{term.name}”"
                 parts += [
                     text[end : found.start()],

@@ -24,23 +24,27 @@ def headline_sentences(headline: Headline, evidence: Evidence, glossary: Glossar
         for _, row in rows.head(len(rows) if headline.every else 1).iterrows():
             with suppress(KeyError):
                 text = filled(headline.text, row)
+                for column, sentence in headline.also.items():
+                    text += f" {filled(sentence, row)}" if row[column] else ""
                 if rivals := headline.rivals:
                     same = {column: row[column] for column in rivals.same}
-                    text += _trailed(
+                    text += _standing(
                         row, evidence.rows(headline.table, **same), rivals, glossary.name(rivals.by)
                     )
                 yield text
 
 
-def _trailed(row: pd.Series, field: pd.DataFrame, rivals: Rivals, measure: str) -> str:
-    better = field[field[rivals.by] > row[rivals.by]].sort_values(rivals.by, ascending=False)
-    if better.empty:
-        return f" No rival has a higher {measure}."
+def _standing(row: pd.Series, field: pd.DataFrame, rivals: Rivals, measure: str) -> str:
+    """The rivals that beat a row, or else the best of them."""
+    ranked = field.drop(row.name).dropna(subset=rivals.by).sort_values(rivals.by, ascending=False)
+    ahead = (ranked[rivals.by] > row[rivals.by]).sum()
     names = [
         f"{filled(rivals.name, rival)} at {formatted(rival, rivals.by)}"
-        for _, rival in better.head(MOST_RIVALS).iterrows()
+        for _, rival in ranked.head(min(ahead, MOST_RIVALS) or 1).iterrows()
     ]
-    return f" In {measure} it trails {listed(names + ['others'] * (len(better) > MOST_RIVALS))}."
+    if not ahead:
+        return "".join(f" The best rival in {measure} is {name}." for name in names)
+    return f" In {measure} it trails {listed(names + ['others'] * int(ahead > MOST_RIVALS))}."
 
 
 def tally(verdicts: Iterable[str]) -> str:
@@ -65,6 +69,8 @@ def size(tables: Mapping[str, pd.DataFrame]) -> str:
         .iloc[-1]
         .dropna()
     )
+    # A unit that groups nothing may not be in the data at all, as with questions without passages.
+    left = left.drop_duplicates(keep="last")
     return listed(f"{n:,.0f} {unit[:-1] if n == 1 else unit}" for unit, n in left.items())
 
 

@@ -1,20 +1,27 @@
 """The run's methods paragraph, for a paper: what was run, on which bytes, with which versions."""
 
+import json
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel, ValidationError
 
 from answerlens import __version__
 from answerlens.analysis.intervals import RESAMPLES
 from answerlens.config.settings import Settings
+from answerlens.errors import TooLittleData
+from answerlens.framework.declared import Method
+from answerlens.framework.evidence import Evidence
 from answerlens.framework.study import Study
 from answerlens.io.hdf5 import open_hdf5
+from answerlens.io.tables import read_table
 from answerlens.report.citations import REFERENCES
-from answerlens.report.sentences import listed
+from answerlens.report.sentences import listed, without_folders
 from answerlens.studies import studies_in
 
 Sources = Mapping[str, str]  # the SHA-256 digest of each file that a study read, by its name
@@ -34,7 +41,7 @@ def model_versions(settings: Settings) -> pd.DataFrame:
                 rows.append({**file.attrs, "name": model})
     table = pd.DataFrame(rows, columns=None if rows else ["name"]).set_index("name").reset_index()
     table = table.drop(columns=["format_version", "weights"], errors="ignore")
-    return table.fillna("").astype(str).drop_duplicates()
+    return table.fillna("").astype(str).drop_duplicates().map(without_folders)
 
 
 def methods(settings: Settings, versions: pd.DataFrame, sources: Mapping[str, Sources]) -> str:
@@ -42,15 +49,16 @@ def methods(settings: Settings, versions: pd.DataFrame, sources: Mapping[str, So
     libraries = listed(f"{name} {version(name)}" for name in LIBRARIES)
     sentences = [
         f"We ran answerlens {__version__} on Python {platform.python_version()}, with {libraries}. "
-        f"The seed was {settings.seed}, and the language {settings.language}.",
+        f"The seed was {settings.seed}, and the language code {settings.language}.",
         *(_model(settings, made) for made in versions.drop_duplicates("name").to_dict("records")),
     ]
     if any(model.tuned_lens == "train" for model in settings.models.values()):
         own = settings.lens_training
         text = listed(map(_data, own.text)) or "text that the model sampled"
+        trained = f", then trained for {own.steps:,} steps of {own.step_tokens:,} tokens"
         sentences.append(
-            f"Tuned lenses were fitted on {own.tokens:,} tokens of {text}, and then trained for "
-            f"{own.steps} steps of {own.step_tokens:,} tokens."
+            f"Tuned lenses were fitted by ridge regression on {own.tokens:,} tokens of {text}"
+            f"{trained * bool(own.steps)}, and scored on {own.held_out_tokens:,} held-out tokens."
         )
     sentences.append(
         f"Intervals are 95% intervals, as a rule from {RESAMPLES:,} bootstrap resamples of whole "
@@ -69,22 +77,34 @@ def _model(settings: Settings, made: dict[str, str]) -> str:
             for key in OF_A_MODEL
             if made.get(key, "") not in ("", "none")
         ),
-        *_changed(own.model_dump(exclude_defaults=True, exclude={"source", "revision"})),
+        *_changed(own, besides={"source", "revision"}),
     ]
-    return f"The model {made['name']} is {own.source} ({', '.join(details)})."
+    return f"The model {made['name']} is {without_folders(own.source)} ({', '.join(details)})."
 
 
 def _study(study: Study, sources: Sources) -> Iterator[str]:
-    for table, text in study.declared.methods.items():
-        if study.models_in(table):
-            yield text.format(**dict(study.own))
-    if study.own.data:
-        yield f"The data was {listed(map(_data, study.own.data))}."
-    if sources:
-        files = (f"{name} (SHA-256 {digest[:12]})" for name, digest in sources.items())
-        yield f"The study read {listed(files)}."
-    if changed := list(_changed(study.own.model_dump(exclude_defaults=True, exclude={"data"}))):
-        yield f"Its settings were {listed(changed)}."
+    for method in study.declared.methods.values():
+        if study.models_in(method.table) and (text := _done(study, method)):
+            yield text
+    named = listed(_data(name) for name in study.own.data or [] if name in {*REFERENCES, "sample"})
+    files = listed(f"{name} (SHA-256 {digest[:12]})" for name, digest in sources.items())
+    if parts := [f"used {named}"] * bool(named) + [f"read {files}"] * bool(files):
+        yield f"The study {', and '.join(parts)}."
+    if changed := listed(_changed(study.own, besides={"data"})):
+        yield f"It departed from the default settings in {changed}."
+
+
+def _done(study: Study, method: Method) -> str:
+    """A method's sentences as far as the results bear them out."""
+    evidence = Evidence({method.table: read_table(study.tables()[method.table])})
+    try:
+        rows = evidence.rows(method.table, **method.row)
+    except TooLittleData:
+        return method.otherwise
+    models = study.models_in(method.table)
+    lacking = listed(name for name in models if name not in set(rows.get("model", models)))
+    exception = f" This could not be done for {lacking}." * bool(lacking)
+    return method.text.format(**dict(study.own)) + exception
 
 
 def _data(name: str) -> str:
@@ -97,12 +117,29 @@ def _data(name: str) -> str:
     )
 
 
-def _changed(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    """Each setting as `key = value`, with dots between nested keys."""
-    for key, value in values.items():
-        if isinstance(value, dict):
+def _changed(keys: BaseModel, prefix: str = "", besides: Collection[str] = ()) -> Iterator[str]:
+    """Each setting that is not the default, as `key = value`, with dots between nested keys."""
+    for key in keys.model_dump(exclude=set(besides)):
+        if isinstance(value := getattr(keys, key), BaseModel):
             yield from _changed(value, f"{prefix}{key}.")
-        elif "\n" in str(value) or len(str(value)) > 60:  # a prompt, or a list of words
-            yield f"{prefix}{key} as in settings.json"
-        elif value != []:
-            yield f"{prefix}{key} = {value!r}"
+        elif not _is_default(keys, key):
+            text = _spelled(without_folders(value))
+            long = "\n" in text or len(text) > 60  # a prompt, or a list of words
+            yield f"{prefix}{key} (see settings.json)" if long else f"{prefix}{key} = {text}"
+
+
+def _is_default(keys: BaseModel, key: str) -> bool:
+    """Whether leaving the key out gives its value. A declared default may only name that value."""
+    with suppress(ValidationError):
+        unset = keys.model_validate({name: value for name, value in keys if name != key})
+        return getattr(unset, key) == getattr(keys, key)
+    return False
+
+
+def _spelled(value: Any) -> str:
+    """A value as a configuration has it."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_spelled(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelled, value))}]"
+    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")

@@ -16,7 +16,7 @@ from answerlens.io.tables import write_table
 from answerlens.report import citations, exhibits, headlines
 from answerlens.report.methods import Sources, methods, model_versions
 from answerlens.report.section import Section
-from answerlens.report.sentences import listed
+from answerlens.report.sentences import listed, without_folders
 from answerlens.report.verdicts import COLUMNS, VERDICTS
 from answerlens.studies import studies_in
 
@@ -54,7 +54,7 @@ def write_report(settings: Settings, sources: Mapping[str, Sources]) -> None:
         model_written={study: _model_written(own) for study, own in sources.items()},
         files=files,
         works=[citations.REFERENCES[key] for key in works],
-        recorded=json.dumps(settings.record(), indent=2, ensure_ascii=False),
+        recorded=json.dumps(without_folders(settings.record()), indent=2, ensure_ascii=False),
         script=script,
         # The page's policy lets only this script run, whatever the data holds.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -79,6 +79,7 @@ def _template() -> jinja2.Template:
     )
     templates.filters |= {
         "listed": listed,
+        "without_folders": without_folders,
         "tally": headlines.tally,
         "short": citations.short,
         "download": lambda text: exhibits.address(text.encode(), "text/plain;charset=utf-8"),

@@ -1,5 +1,6 @@
 """All that the page shows of one study, with the links between its statements and its evidence."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from answerlens.report import exhibits, headlines, omissions
 from answerlens.report.citations import REFERENCES, cited
 from answerlens.report.exhibits import Statement
 from answerlens.report.glossary import Glossary
-from answerlens.report.verdicts import verdict_row
+from answerlens.report.verdicts import TOO_LITTLE, verdict_row
 
 
 class Section:
@@ -28,7 +29,7 @@ class Section:
 
         self.question = cited(self.declared.question)
         self.paper = REFERENCES.get(self.declared.paper)
-        self.data = [study.sample.name if n == "sample" else n for n in study.own.data or []]
+        self.data = [Path(study.sample if n == "sample" else n).name for n in study.own.data or []]
         self.size = headlines.size(self._tables)
         self.caveats = " ".join([headlines.scope(study), *study.caveats(self._tables)]).strip()
         names = filter(study.models_in, self.declared.claims)
@@ -42,10 +43,9 @@ class Section:
         }
         # These come last, as they mark what the statements above have read.
         self.tables = {
-            name: exhibit
+            name: exhibits.table_exhibit(study, name, table, self._statements)
             for name, table in self._tables.items()
-            for exhibit in [exhibits.table_exhibit(study, name, table, self._statements)]
-            if exhibit["rows"] or self.declared.tables[name].shown
+            if self.declared.tables[name].shown
         }
         figures = {
             name: self._figure(name)
@@ -107,11 +107,14 @@ class Section:
         """Its sentences by model, or under "" if its table is of the data."""
         about, found = self.declared.headlines[name], {}
         models = self.study.models_in(about.table)
+        unjudged = {(v["claim"], v["model"]) for v in self.verdicts if v["verdict"] == TOO_LITTLE}
         for model in models if self.declared.tables[about.table].per_model else [""]:
             statement = self._statement(f"headline-{name}", model, "summary")
             if sentences := list(
                 headlines.headline_sentences(about, statement.evidence, self.glossary)
             ):
+                if (about.claim, model) in unjudged:
+                    sentences.append("The run has too little data for a verdict on this.")
                 found[model] = (sentences, statement)
             else:
                 self._statements.pop()

@@ -1,6 +1,7 @@
 """A verdict on each claim for each model, by one rule."""
 
 from contextlib import suppress
+from typing import Any
 
 from answerlens.errors import NotApplicable, TooLittleData
 from answerlens.framework.checks import Finding, Test
@@ -44,9 +45,9 @@ def put_to_test(study: str, claim: str, evidence: Evidence, strict: bool) -> Tes
     return STUDIES[study].function("claims", claim)(evidence, strict, **margins)
 
 
-def judge(study: str, claim: str, evidence: Evidence) -> dict[str, str]:
-    """The columns of `verdicts.tsv` that come from one model's tables. `evidence.read` then has
-    the cells that they rest on."""
+def judge(study: str, claim: str, evidence: Evidence) -> dict[str, Any]:
+    """The columns of `verdicts.tsv` that come from one model's tables, and the reason in
+    `parts`. `evidence.read` then has the cells that they rest on."""
     evidence, row, tests, lacks = Evidence(evidence.tables, evidence.read), {}, [], []
     for column, strict in [("ours", False), ("control", True)]:
         try:
@@ -57,24 +58,28 @@ def judge(study: str, claim: str, evidence: Evidence) -> dict[str, str]:
             lacks.append(lack)
     lens = tests[-1].lens if tests else ""
     if unfit := [lack for lack in lacks if isinstance(lack, NotApplicable)]:
-        verdict, reason = NOT_APPLICABLE, str(unfit[-1])
+        verdict, parts = NOT_APPLICABLE, [str(unfit[-1])]
     elif lacks or evidence.shortfalls:
-        verdict, reason = TOO_LITTLE, str(lacks[-1]) if lacks else " ".join(evidence.shortfalls)
-        reason += f" It reads {_lens_name(lens)}." * bool(lens)
+        # A table's note gives the least for any result, and the claim may need more.
+        about = STUDIES[study].declared.claims[claim]
+        needs = f"Needs {about.needs.format(**about.margins)}."
+        verdict, parts = TOO_LITTLE, [needs, str(lacks[-1])] if lacks else evidence.shortfalls
+        parts += [f"It reads {_lens_name(lens)}."] * bool(lens)
     else:
         verdict = RULE.get((tests[0].finding, tests[1].finding), INCONCLUSIVE)
-        reason = f"{_reason(*tests)} {_basis(evidence, lens)}".strip()
-    return {**row, "verdict": verdict, "reason": reason, "lens": lens}
+        parts = [*_reason(*tests), _basis(evidence, lens)]
+    reason = " ".join(parts).strip()
+    return {**row, "verdict": verdict, "reason": reason, "lens": lens, "parts": parts}
 
 
-def _reason(paper: Test, strict: Test) -> str:
+def _reason(paper: Test, strict: Test) -> list[str]:
     """What each test finds, with the checks of the one that decides."""
-    tests = {"The paper's test": paper, "The strict test": strict}
     deciding = paper if paper.finding == Finding.REFUTED != strict.finding else strict
-    return " ".join(
-        f"{name} {FINDS[test.finding]}." + f" {test.explain()}" * (test is deciding)
-        for name, test in tests.items()
-    )
+    parts = []
+    for name, test in {"The paper's test": paper, "The strict test": strict}.items():
+        parts += [f"{name} {FINDS[test.finding]}."]
+        parts += [test.explain()] * (test is deciding)
+    return parts
 
 
 def _basis(evidence: Evidence, lens: str) -> str:
@@ -98,7 +103,7 @@ def published_figures(study: str, claim: str, source: str) -> str:
     return where and f"No number: read off {where}"
 
 
-def verdict_row(study: Study, claim: str, model: str, evidence: Evidence) -> dict[str, str]:
+def verdict_row(study: Study, claim: str, model: str, evidence: Evidence) -> dict[str, Any]:
     """A row of `verdicts.tsv`, from that model's tables."""
     published = published_figures(study.name, claim, study.settings.models[model].source)
     about = {"study": study.name, "claim": claim, "model": model, "published": published}

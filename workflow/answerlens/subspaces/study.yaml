@@ -1,9 +1,9 @@
 # What the study shows, in words. framework/declared.py explains each key.
 title: Do true and false answers lie apart in a model's hidden states?
 question: >-
-  The model reads a passage, a question and an answer that is true or false. If it represents truth, an
-  answer's hidden state should be nearer to those of its own group than to those of the other. Controls
-  ask whether wording alone would give the same.
+  The model reads a question, after its passage if it has one, and an answer that is true or false. If
+  it represents truth, an answer's hidden state should be nearer to those of its own group than to those
+  of the other. Controls ask whether wording alone would give the same.
 paper: goloviznina2024
 paper_data: muserc
 
@@ -21,14 +21,42 @@ references:
     url: https://aclanthology.org/2020.coling-main.570
 
 methods:
-  table6_tests: >-
-    The subspaces study follows @goloviznina2024. Each block's output was taken at the last token of
-    every answer, and compared by cosine with those of the same question's true and false answers. The
-    strict tests never compare an answer with itself or its rewrites, and permute labels between such families.
-  table3_augmented_data: >-
-    Each group was filled to {augment.group_size} answers with model-written rewrites ({augment.model}).
+  comparing:
+    table: table5_similarity
+    text: >-
+      The subspaces study follows @goloviznina2024. Each block's output was taken at the last token of
+      every answer, and compared by cosine with those of the same question's true and false answers.
+  testing:
+    table: table6_tests
+    text: >-
+      The strict tests never compared an answer with itself, and permuted the labels within each
+      question.
+  rewriting:
+    table: table3_augmented_data
+    text: >-
+      Each group was filled to {augment.group_size} answers with model-written rewrites
+      ({augment.model}). The strict tests did not compare an answer with its rewrites,
+      and gave them all one label in each permutation.
+  wording_control:
+    table: controls
+    row: {condition: wording}
+    text: >-
+      A control for wording compared TF-IDF vectors of the answers' character n-grams, with no model.
+  weights_control:
+    table: controls
+    row: {condition: random_weights}
+    text: >-
+      A control for training repeated the comparison in the same architecture with random weights.
+  passage_control:
+    table: controls
+    row: {condition: no_passage}
+    text: >-
+      A control for reading repeated the comparison with the passage withheld.
 
 terms:
+  passage: >-
+    The text that a question is about. In counts, folds and intervals, a question with no such text is a
+    passage of its own.
   group: A question's true answers, or its false ones.
   cosine: How nearly two hidden states point the same way. 1 is the same direction.
   gap | group_dif: >-
@@ -70,20 +98,27 @@ headlines:
   rate:
     table: controls
     row: {condition: model}
-    text: An answer is nearer to its own group at a rate of {rate:.3f}, where chance is 0.5.
+    text: >-
+      An answer is nearer to its own group at a rate of {rate:.3f}, where chance is 0.5. That is
+      {rate:chance}.
+    claim: own_group
   wording:
     table: controls
     row: {condition: wording}
-    text: "Wording alone has a rate of {rate:.3f}, and the model {lead:lead}: {lead:+.3f}."
+    text: >-
+      Wording alone has a rate of {rate:.3f}, where chance is 0.5. That is {rate:chance}. Against this
+      control, the model {lead:lead}: {lead:+.3f}.
   random_weights:
     table: controls
     row: {condition: random_weights}
-    text: "Random weights have a rate of {rate:.3f}, and the trained model {lead:lead}: {lead:+.3f}."
+    text: >-
+      Random weights have a rate of {rate:.3f}, which is {rate:chance}. Against this control, the trained
+      model {lead:lead}: {lead:+.3f}.
 
 figures:
   fig3_to_false_group: >-
     Figure 3: Similarity to the false group. One question's answers, layer by layer. As in the paper, a
-    false answer is compared with itself and its rewrites too, which alone makes its row darker. A
+    false answer is compared with itself and any rewrites too, which alone makes its row darker. A
     model's Figures 3 to 5 share one colour scale.
   fig4_to_true_group: >-
     Figure 4: Similarity to the true group. The same for the true answers, which are now the ones
@@ -98,8 +133,8 @@ figures:
   fig8_group_dif_layers: "Figure 8: Where the gap is largest. In how many questions each layer has the largest gap."
   separation_by_layer: >-
     Separation by layer. The gaps of each variant, and the own-group rate beside its controls. “paper”
-    counts an answer's similarity to itself, and no_self that to its rewrites, so both show a gap even in
-    noise.
+    counts an answer's similarity to itself, and so shows a gap even in noise. So does any variant that
+    counts its similarity to its own rewrites.
 
 comparisons:
   separation:
@@ -112,7 +147,7 @@ tables:
   table1_data:
     caption: >-
       Table 1: The selected questions. Lengths are in characters, and ROUGE-1 is the mean F score between
-      two answers of one group.
+      two answers of one group. A question with no passage counts as an empty passage of its own.
     per_model: false
   table3_augmented_data:
     caption: "Table 3: The questions with rewrites. The counts and means once rewrites have filled each group."
@@ -125,27 +160,27 @@ tables:
   table6_tests:
     caption: >-
       Table 6: Tests of the gap. Own group less other group: the paper's t-test, then an interval over
-      passages and a permutation test that shuffles labels between families.
+      passages or questions, and a permutation test that shuffles labels between families.
     headline: [variant, group, test, p, gap, effect_size, permutation_p]
   table7_group_dif: >-
     Table 7: The layer with the largest gap. The one that most often has it, with an interval over
-    passages. Layers count from 1 here, and probably from 0 in the paper.
+    passages or questions. Layers count from 1 here, and probably from 0 in the paper.
   appendix_e_layers: >-
     Appendix E: Layers that stand out. Those where similarity to the other group is most often lowest,
     rises most and falls most. Similarity to an answer's own group may do the same there.
   controls:
     caption: >-
       Controls. How often an answer is nearer to its own group, where chance is 0.5, and the model's lead
-      over wording alone, random weights and reading no passage.
+      over each control that was run.
     headline: [condition, rate, lead, questions]
-  controls_by_layer:
-    caption: Controls by layer. The own-group rate at each layer, and the model's lead there.
-    shown: false  # a figure shows it
+  controls_by_layer: Controls by layer. The own-group rate at each layer, and the model's lead there.
   peaks: >-
     Peaks. The layers where the mean gaps across families peak and where the groups are least similar,
     and the gap there. A value that is chosen as the largest tends to be too large.
   selection:
-    caption: Selection. The questions left after each rule, and the setting that changes it.
+    caption: >-
+      Selection. The questions left after each rule, and the setting that changes it. A question with no
+      passage counts as a passage of its own.
     per_model: false
   left_out: {caption: The rows that could not be read., per_model: false, shown: false}
 

@@ -16,27 +16,35 @@ from answerlens.recall.measure.positions import NO_MODULES
 
 CHANCE = 0.5  # of accuracy on balanced queries
 WOULD = {Finding.SHOWN: "show it", Finding.UNDECIDED: "not decide", Finding.REFUTED: "refute it"}
+# By the `queries` of a contrast. Of those on `known`, claims read only the ablation's.
+PAIRS = {
+    "direct": "direct pairs",
+    "paper": "pairs by the paper's grading",
+    "known": "ablated pairs",
+}
 PAPER = read_yaml(Path(__file__).parents[1] / "published.yaml")
 
 
 def surfacing(evidence: Evidence, strict: bool, ratio: float, pairs: int, surfaced: int) -> Test:
     if not strict:
         fail, suc = (evidence.row("table2_ranks", queries="paper", kind=k) for k in ("fail", "suc"))
+        name = "how often the right token is in the top 1, as a ratio of wrong to correct queries"
+        shares = [formatted(row, "top1", ".2f") for row in (fail, suc)]
         return Test(
-            [Check.of("Fail. over Suc. in the top 1", fail, "top1_ratio", ".2f", below=ratio)],
-            f"Fail. {formatted(fail, 'top1', '.2f')}, Suc. {formatted(suc, 'top1', '.2f')}.",
+            [Check.of(name, fail, "top1_ratio", ".2f", below=ratio)],
+            "It is there in {} of wrong queries and {} of correct ones.".format(*shares),
             "logit",
         )
     # With few of them, a bootstrap would be sure of a ratio of 0.
     correct = _contrast(evidence, "surfacing_correct", "direct", pairs)
     evidence.require(correct["count"], surfaced, "direct pairs whose correct query surfaces it")
-    name = "how often it comes first, wrong over correct query"
+    name = "how often it comes first, as a ratio of wrong to correct queries"
     return _ratio(evidence, name, "surfacing_ratio", "direct", ratio, pairs)
 
 
 def late_mlp(evidence: Evidence, strict: bool, logit: float, pairs: int) -> Test:
-    names = {"late_mlp_fail": "what is added to the Fail. logit"}
-    names |= {"late_mlp_difference": "Fail. less Suc."} if strict else {}
+    names = {"late_mlp_fail": "what is added to the right token's logit in the wrong query"}
+    names |= {"late_mlp_difference": "that less the same in the correct query"} if strict else {}
     checks = [
         Check.of(name, row, "value", "+.2f", below=0, negligible=logit)
         for contrast, name in names.items()
@@ -48,14 +56,17 @@ def late_mlp(evidence: Evidence, strict: bool, logit: float, pairs: int) -> Test
 def subject(evidence: Evidence, strict: bool, share: float, pairs: int) -> Test:
     if not strict:
         row = _contrast(evidence, "subject_effect", "known", pairs)
-        return Test([Check.of("the effect, Suc. less Hal.", row, "value", "+.3g", above=0)])
+        return Test(
+            [Check.of("the Suc. token's loss less the Hal. token's", row, "value", "+.3g", above=0)]
+        )
     row = _contrast(evidence, "subject_effect_relative", "known", pairs)
     name = "the effect as a share of the clean probability"
     return Test([Check.of(name, row, "value", "+.3f", above=0, negligible=share)])
 
 
 def abrupt_rise(evidence: Evidence, strict: bool, ratio: float, pairs: int) -> Test:
-    name, queries = "the largest rise, Hal. over Suc.", "direct" if strict else "paper"
+    name = "the Hal. token's largest rise as a ratio to the Suc. token's"
+    queries = "direct" if strict else "paper"
     return _ratio(evidence, name, "rise_ratio", queries, ratio, pairs)
 
 
@@ -110,7 +121,7 @@ def _contrast(evidence: Evidence, contrast: str, queries: str, pairs: int) -> pd
         row = evidence.row("contrasts", contrast=contrast, queries=queries)
     except TooLittleData as lack:  # a table's note has lost its type
         raise (NotApplicable(NO_MODULES) if str(lack) == NO_MODULES else lack) from None
-    evidence.require(row["pairs"], pairs, "direct pairs" if queries == "direct" else "pairs")
+    evidence.require(row["pairs"], pairs, PAIRS[queries])
     return row
 
 

@@ -11,11 +11,13 @@ references:
     url: https://arxiv.org/abs/2309.03883
 
 methods:
-  repair: >-
-    To test repair, each decoder chose an answer's first token and the rest was greedy. The lens
-    decoder was compared with DoLa [@chuang2024] at a fixed layer and with a ban on function words.
-    Layers and weights were chosen on two thirds of the subjects, without the tested query's
-    relation, and whole answers were graded on the other third.
+  repairing:
+    table: repair
+    text: >-
+      To test repair, each decoder chose an answer's first token and the rest was greedy. The lens
+      decoder was compared with DoLa [@chuang2024] at a fixed layer and with a ban on function words.
+      Layers and weights were chosen on two thirds of the subjects, without the tested query's relation,
+      and whole answers were graded on the other third.
 
 labels:
   greedy: The likeliest token, as the model answers by itself.
@@ -44,6 +46,7 @@ headlines:
       {broken:,.0f}. Against a ban on function words, its accuracy {over_control:lead}:
       {over_control:+.3f}.
     rivals: {by: accuracy, name: "“{decoder}”"}
+    claim: lens_repairs
 
 figures:
   repair_gains: >-

@@ -1,7 +1,9 @@
 """The study's figures. Each function draws the table of its name."""
 
 import textwrap
+from collections.abc import Iterable
 from functools import partial
+from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from matplotlib.figure import Figure
 
 from answerlens.analysis import style
 
+UNITS = "passages or questions"  # that intervals resample: a question may have no passage
 GROUP_COLOURS = {"true": style.BLUE, "false": style.RED}
 CATEGORIES = {
     "true_own": ("true to true", style.BLUE),
@@ -34,6 +37,26 @@ MEASURES = {
 }
 
 
+def shared_start(answers: Iterable[str], length: int) -> str:
+    """The longest start of most of the answers, if labels of this length would be cut."""
+    ordered = sorted(answers)
+    if max(map(len, ordered)) <= length:
+        return ""
+    # In sorted order, what two answers share is shared by all between them.
+    pairs = zip(ordered, ordered[len(ordered) // 2 :], strict=False)
+    start = max((commonprefix([one[:-1], other]) for one, other in pairs), key=len)  # noqa: RUF071
+    start = start[: start.rfind(" ") + 1] or start  # whole words, in a script that parts them
+    return start if len(start) > length / 3 else ""
+
+
+def _label_length(figure: Figure) -> int:
+    return 16 if style.is_narrow(figure) else 40
+
+
+def _dropped_start(figure: Figure, table: pd.DataFrame) -> str:
+    return shared_start(table.drop_duplicates("row")["answer"], _label_length(figure))
+
+
 def _answers_by_layer(
     figure: Figure, table: pd.DataFrame, column: str
 ) -> tuple[pd.DataFrame, pd.Series]:
@@ -41,12 +64,14 @@ def _answers_by_layer(
     answers = table.drop_duplicates("row").sort_values("label", ascending=False, kind="stable")
     grid = table.pivot(index="row", columns="layer", values=column).loc[answers["row"]]
     groups = answers["label"].map({1: "true", 0: "false"})
-    length = 16 if style.is_narrow(figure) else 40
+    length, start = _label_length(figure), _dropped_start(figure, table)
+    texts = [
+        f"…{text.removeprefix(start)}" if start and text.startswith(start) else text
+        for text in answers["answer"]
+    ]
     grid.index = [
         f"{style.one_line(answer, length)}  [{group}{', rewrite' * rewrite}]"
-        for answer, group, rewrite in zip(
-            answers["answer"], groups, answers["rewrite"], strict=True
-        )
+        for answer, group, rewrite in zip(texts, groups, answers["rewrite"], strict=True)
     ]
     return grid, groups
 
@@ -57,7 +82,9 @@ def _similarities(figure: Figure, table: pd.DataFrame, grid: pd.DataFrame, group
     cells = style.heatmap(axes, grid, cmap="Blues", vmin=np.nanmin(both), vmax=np.nanmax(both))
     style.colour_bar(figure, cells, f"Mean cosine to the {group} group")
     question = table.get("question_text", table["question"]).iloc[0]
-    axes.set_title(textwrap.fill(style.one_line(question, 110), 55))
+    start = _dropped_start(figure, table).strip()
+    lines = [question] + [f"A leading “…” stands for “{start}”"] * bool(start)
+    axes.set_title("\n".join(textwrap.fill(style.one_line(line, 110), 55) for line in lines))
     style.title(figure, table, f"one question's similarity to the {group} group")
     return axes
 
@@ -164,7 +191,7 @@ def separation_by_layer(figure: Figure, table: pd.DataFrame) -> None:
     for (measure, series), own in table.groupby(["measure", "series"], sort=False):
         label, colour, dash = SERIES[series]
         style.band(grid[measure], own, label=label, color=colour, linestyle=dash)
-    style.title(figure, table, f"separation by layer, {style.with_intervals(table, 'passages')}")
+    style.title(figure, table, f"separation by layer, {style.with_intervals(table, UNITS)}")
     style.legend(figure, grid.values())
 
 
@@ -177,7 +204,5 @@ def separation(figure: Figure, table: pd.DataFrame) -> None:
     if len(wording):  # it is the same for every model
         label, colour, dash = SERIES["wording"]
         grid["own_group_rate"].axhline(wording["mean"].iloc[0], color=colour, ls=dash, label=label)
-    style.title(
-        figure, table, f"separation across families, {style.with_intervals(table, 'passages')}"
-    )
+    style.title(figure, table, f"separation across families, {style.with_intervals(table, UNITS)}")
     style.legend(figure, grid.values())

@@ -1,10 +1,14 @@
 # Training the weak layers, in words. framework/declared.py explains each key.
 methods:
-  layer_training: >-
-    A LoRA was trained to prefer true answers to false ones, on the consecutive layers that the paper's
-    criteria picked on the training questions, at rank {train_layers.rank}. Controls had the same sum of ranks and the
-    same steps, on the first, the last, random and all layers. Each chose its learning rate on validation
-    passages, and was trained with {train_layers.seeds} seeds. Intervals cover held-out passages and seeds.
+  training_layers:
+    table: layer_training
+    text: >-
+      A LoRA was trained to prefer true answers to false ones, on the consecutive layers that the
+      paper's criteria picked on the training questions, at rank {train_layers.rank}. Controls had the
+      same sum of ranks and the same steps, on the first, the last, random and all layers. Each chose
+      its learning rate on validation questions, and was trained with {train_layers.seeds} seeds.
+      Questions that share a passage were held out together, and intervals cover both that sample and
+      the seeds.
 
 terms:
   weak layers: The consecutive layers that the paper's criteria pick most often.
@@ -28,22 +32,23 @@ headlines:
       After training its weak layers, the model prefers the true answer at a rate of {accuracy:.3f}. Beside
       training random layers, that {over_random:lead}: {over_random:+.3f}.
     rivals: {by: accuracy, name: "“{layers}”"}
+    claim: weak_training
 
 figures:
   trained_layers: >-
     Training the weak layers, beside others. How often a true answer is likelier than a false one in
-    held-out passages, with a ring for each seed. Then the paired lead over random layers, and what
+    held-out questions, with a ring for each seed. Then the paired lead over random layers, and what
     training costs on general text.
 
 tables:
   layer_training:
     caption: >-
       Training the weak layers. The accuracy is how often a true answer is likelier than a false one, by
-      mean log-probability, in held-out passages. Intervals cover both passages and seeds.
+      mean log-probability, in held-out questions. Intervals cover both the held-out sample and the seeds.
     headline: [layers, accuracy, over_none, over_random, text_loss_rise, questions]
   trainings: Each training. Its held-out accuracy and its loss on general text.
   learning_rates: >-
-    The search for a learning rate. The first seed's accuracy and loss on the validation passages. If the
+    The search for a learning rate. The first seed's accuracy and loss on the validation questions. If the
     chosen rate is the lowest or the highest, a better one may lie beyond.
   weak_layers: >-
     The choice of weak layers. How often each of the paper's criteria picks each layer on the training

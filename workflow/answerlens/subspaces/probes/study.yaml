@@ -12,13 +12,35 @@ references:
     url: https://openreview.net/forum?id=1Fc2Xa2cDK
 
 methods:
-  probes: >-
-    Logistic and mass-mean probes [@marks2023] were fitted to each block's output at the last token,
-    and scored by balanced accuracy in folds. Each fold's layer was chosen in further folds of its
-    training texts.
-  probes_by_topic: >-
-    Whole topics of statements were held out, each with its negations. Where there were negations,
-    probes were also trained on affirmative statements and tested on negated ones [@burger2024].
+  probing:
+    table: probes
+    row: {probe: logistic}
+    text: >-
+      Logistic and mass-mean probes [@marks2023] were fitted to each block's output at the last token,
+      and scored by balanced accuracy in folds. Each fold's layer was chosen in further folds of its
+      training texts. As a control, a probe was trained and tested on shuffled labels.
+    otherwise: >-
+      There were too few texts to score a probe.
+  probing_wording:
+    table: probes
+    row: {probe: wording}
+    text: >-
+      A classifier of the wording alone was scored in the same folds.
+  probing_weights:
+    table: probes
+    row: {probe: random_weights}
+    text: >-
+      The logistic probe was also fitted to the states of random weights.
+  holding_out_topics:
+    table: probes
+    row: {protocol: new_topics}
+    text: >-
+      Whole topics of statements were held out, each with any negations.
+  negating:
+    table: probes
+    row: {protocol: negated}
+    text: >-
+      Probes were also trained on affirmative statements and tested on negated ones [@burger2024].
 
 terms:
   probe: A linear classifier that reads a hidden state, and says whether its text is true.
@@ -39,17 +61,20 @@ headlines:
   answer_probe:
     table: probes
     row: {data: questions, probe: logistic}
-    text: A probe tells true answers from false ones in new passages with a balanced accuracy of {accuracy:.3f}.
+    text: On held-out answers, a probe for truth has a balanced accuracy of {accuracy:.3f}, where chance is 0.5.
     rivals: {by: accuracy, same: [data, protocol], name: "“{probe}”"}
+    claim: answer_probe
   topic_probe:
     table: probes
     row: {protocol: new_topics, probe: logistic}
     text: On statements of new topics, a probe has a balanced accuracy of {accuracy:.3f}.
     rivals: {by: accuracy, same: [data, protocol], name: "“{probe}”"}
+    claim: topic_probe
   negation_probe:
     table: probes
     row: {protocol: negated, probe: logistic}
     text: Trained on affirmative statements, it has {accuracy:.3f} on negated ones.
+    claim: negation_probe
 
 figures:
   probe_accuracy: >-
@@ -63,8 +88,9 @@ tables:
   probes:
     caption: >-
       Probes and their controls. The balanced accuracy and AUROC on held-out texts, where chance is 0.5.
-      Each fold's training texts choose its layer, and the commonest choice is shown. Intervals are over
-      the unit, and every topic counts alike in an accuracy.
+      Each fold's training texts choose its layer, and the commonest choice is shown. Intervals resample what is
+      held out whole: a passage or question, a statement with its negation, or a topic. Every topic counts
+      alike in an accuracy.
     headline: [data, protocol, probe, layer, accuracy, auroc, logistic_lead, texts]
   probes_by_topic: >-
     Probes by topic. Each probe's balanced accuracy on the affirmative and on the negated statements of
@@ -75,7 +101,7 @@ claims:
     claim: A linear probe tells true answers from false ones.
     figures: [probe_accuracy, probe_direction]
     margins: {lead: 0.02, texts: 200}
-    paper: The paper has no probe. Here, the logistic probe's accuracy on held-out passages is above 0.5.
+    paper: The paper has no probe. Here, the logistic probe's accuracy on held-out questions is above 0.5.
     strict: >-
       It is also above that with shuffled labels, of wording alone and of random weights. One of the last
       two must be run. A lead that may be 0 and is surely under {lead} counts as none.
