@@ -10,7 +10,7 @@ from answerlens.analysis import style
 from answerlens.subspaces.analysis.figures import GROUP_COLOURS
 
 PANELS = {
-    ("questions", "held_out"): "Answers in new passages",
+    ("questions", "held_out"): "Held-out answers",
     ("statements", "held_out"): "New statements",
     ("statements", "new_topics"): "New topics",
     ("statements", "negated"): "From affirmative to negated",
