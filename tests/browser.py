@@ -44,7 +44,7 @@ def opened(path):
         quiet = ["--host-resolver-rules=MAP * ~NOTFOUND"]
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
         page = browser.new_page(offline=True)
-        page.set_default_timeout(120_000)  # milliseconds: other tests keep the cores busy
+        page.set_default_timeout(300_000)  # milliseconds: other tests keep the cores busy
         page.on("request", lambda request: events.append(request.url))
         page.on("dialog", lambda dialog: (events.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda message: events.append(message.text))

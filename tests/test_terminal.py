@@ -78,6 +78,8 @@ def test_a_terminal_shows_a_jobs_progress_and_is_restored_after_ctrl_c(tmp_path)
             stdout=terminal,
             stderr=terminal,
             start_new_session=True,
+            # A shell's background job, which the tests may be, hands on an ignored Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         os.close(terminal)
         seen = b""
