@@ -1,4 +1,4 @@
-# Repair by decoding: the decoders' first tokens, the answers that follow, and their grades.
+# Repair by decoding. The decoders' first tokens, the answers that follow, and their grades.
 
 
 rule tune_decoders:
