@@ -83,7 +83,7 @@ def run(model: Any, kind: str, questions: list[str], batch: int, steps: int) -> 
 if __name__ == "__main__":
     job = json.load(sys.stdin)
     folder, dtype = job.pop("folder"), getattr(torch, job.pop("dtype"))
-    attention = "eager" if job["kind"] == "attention" else "sdpa"
+    attention = "eager" if job["kind"] in ("attention", "as documented") else "sdpa"  # they read it
     module = AutoModelForCausalLM.from_pretrained(
         folder, dtype=dtype, attn_implementation=attention
     )
