@@ -10,7 +10,7 @@ from answerlens.report.methods import methods
 from answerlens.report.sentences import without_folders
 from answerlens.report.verdicts import judge
 from answerlens.studies import STUDIES, load_settings, studies_in
-from answerlens.subspaces.analysis.figures import shared_start
+from answerlens.subspaces.analysis.figures import _shared_start
 
 NOTE = {"model": "b", "note": "Too few."}
 
@@ -99,5 +99,5 @@ def test_backticks_mark_code_and_it_stays_text():
 
 def test_labels_lose_the_start_that_most_of_them_share():
     answers = [f"The hottest part is the {end}" for end in ("pith", "seeds", "skin")] + ["No one"]
-    assert shared_start(answers, 16) == "The hottest part is the "
-    assert shared_start(answers, 40) == shared_start([*answers, "A", "B"], 16) == ""
+    assert _shared_start(answers, 16) == "The hottest part is the "
+    assert _shared_start(answers, 40) == _shared_start([*answers, "A", "B"], 16) == ""

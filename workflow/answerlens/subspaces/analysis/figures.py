@@ -37,7 +37,7 @@ MEASURES = {
 }
 
 
-def shared_start(answers: Iterable[str], length: int) -> str:
+def _shared_start(answers: Iterable[str], length: int) -> str:
     """The longest start of most of the answers, if labels of this length would be cut."""
     ordered = sorted(answers)
     if max(map(len, ordered)) <= length:
@@ -54,7 +54,7 @@ def _label_length(figure: Figure) -> int:
 
 
 def _dropped_start(figure: Figure, table: pd.DataFrame) -> str:
-    return shared_start(table.drop_duplicates("row")["answer"], _label_length(figure))
+    return _shared_start(table.drop_duplicates("row")["answer"], _label_length(figure))
 
 
 def _answers_by_layer(
