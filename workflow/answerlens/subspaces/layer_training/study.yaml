@@ -56,7 +56,7 @@ tables:
 
 claims:
   weak_training:
-    claim: Training the weak layers helps more than training others.
+    claim: Training the weak layers helps more than training random ones.
     figures: [trained_layers]
     margins: {lead: 0.01, questions: 50, seeds: 3}
     paper: >-
