@@ -140,7 +140,7 @@ def test_with_shuffled_outcomes_intervals_cover_a_half(planted):
 def test_too_few_correct_answers_give_notes_and_no_detector(planted, tmp_path):
     answers, observed = planted
     tables = detection_tables(answers.assign(outcome="wrong"), observed, "", 0, tmp_path)
-    assert "there are 0 and 300" in tables["detection"]["note"].item()
+    assert "0 correct and 300 wrong answers" in tables["detection"]["note"].item()
     with pytest.raises(InputError, match="has no detector"):
         Detector.load(tmp_path)
 
