@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from answerlens.analysis import style
-from answerlens.subspaces.analysis.figures import GROUP_COLOURS
+from answerlens.subspaces.analysis.figures import GROUP_COLOURS, SERIES
 
 PANELS = {
     ("questions", "held_out"): "Held-out answers",
@@ -18,8 +18,8 @@ PANELS = {
 LINES = {
     "logistic": ("logistic", style.BLACK, "-"),
     "mass_mean": ("mass-mean", style.GREEN, "-"),
-    "wording": ("control: wording alone", style.GREY, "--"),
-    "random_weights": ("control: random weights", style.PURPLE, "--"),
+    "wording": SERIES["wording"],
+    "random_weights": SERIES["random_weights"],
     "shuffled": ("control: shuffled labels", style.ORANGE, "--"),
 }
 
