@@ -309,7 +309,7 @@ def trained_scores(world, seed, count=80, seeds=3):
 
 
 def trainings(world, seed):
-    tried = pd.DataFrame({"layers": TRAINED_LAYERS, "learning_rate": 0.1, "loss": 1.0})
+    tried = pd.DataFrame({"layers": TRAINED_LAYERS, "learning_rate": 0.1, "loss": 1, "drift": 0})
     ranks = adapter_ranks(np.arange(8) == 3, LayerTraining(), seed)
     return training_tables(trained_scores(world, seed), tried, ranks, seed)
 

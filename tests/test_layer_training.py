@@ -1,5 +1,7 @@
 """Training the weak layers: the fast pass against the plain one, the plan, adapters and tables."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,13 +15,15 @@ import tiny
 from answerlens.engine.loading import load_model
 from answerlens.engine.prefixes import last_token_states
 from answerlens.errors import InputError
+from answerlens.framework.checks import Finding
 from answerlens.hub.models import fetch_model
 from answerlens.io.shipped import SAMPLE_QUESTIONS
 from answerlens.io.tables import write_table
 from answerlens.subspaces.data.selection import prepare_questions
 from answerlens.subspaces.data.texts import build_texts
-from answerlens.subspaces.layer_training import figures
+from answerlens.subspaces.layer_training import claims, figures
 from answerlens.subspaces.layer_training.plan import adapter_ranks, plan_trainings
+from answerlens.subspaces.layer_training.rates import best_rate
 from answerlens.subspaces.layer_training.tables import seeds_interval
 from answerlens.subspaces.layer_training.trials import Trial
 from answerlens.subspaces.measure.cosines import Question, cosine_matrix
@@ -28,6 +32,7 @@ from project import Project
 
 OPTIONS = {"dtype": None, "add_bos": False, "chat": False}
 SCHEDULE = {"epochs": 4, "step_questions": 2, "seed": 0}
+TEXT = dict.fromkeys(("training", "validation", "held_out"), ([*range(5, 37)],))
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +65,7 @@ def plain_means(model, texts):
 )
 def test_the_tree_gives_the_plain_values_and_gradients(answers, tmp_path, family, changes, shared):
     folder = tiny.save_random_model(tmp_path, family, **changes)
-    trial = Trial(fetch_model(str(folder)), answers, OPTIONS)
+    trial = Trial(fetch_model(str(folder)), answers, TEXT, OPTIONS)
     learner, texts = trial.learner, [text for own in trial.questions[:3] for text in own.texts]
     assert learner.likelihood.shared == shared
     learner.add_adapter({2: 3, 3: 2}, 0)
@@ -75,7 +80,7 @@ def test_the_tree_gives_the_plain_values_and_gradients(answers, tmp_path, family
 
 
 def test_only_the_answer_is_scored_and_no_work_is_spent_elsewhere(answers, tiny_folder):
-    trial = Trial(fetch_model(str(tiny_folder("llama"))), answers, OPTIONS)
+    trial = Trial(fetch_model(str(tiny_folder("llama"))), answers, TEXT, OPTIONS)
     model, first, seen = trial.learner.model, trial.questions[0], []
     decode = hf.AutoTokenizer.from_pretrained(tiny_folder("llama")).decode
     own = answers.query("question == @first.question and split == 'training'")
@@ -96,15 +101,15 @@ def test_training_learns_and_its_adapter_is_a_source(answers, tiny_folder, tmp_p
     ranks = adapter_ranks(np.array([0, 1, 0]), LayerTraining(), 0).query("layers == 'all'")
     tries = [tmp_path / f"{rate}/validation.tsv" for rate in (1e-6, 0.01)]
     for path in tries:
-        trial, rate = Trial(base, answers, OPTIONS), float(path.parent.name)
+        trial, rate = Trial(base, answers, TEXT, OPTIONS), float(path.parent.name)
         write_table(trial.try_rate(ranks.query("seed == 0"), rate, SCHEDULE, path.parent), path)
     searched = trial.learner.weights
-    scores = [Trial(base, answers, OPTIONS).held_out_scores([[1, 2, 3]])]
+    scores = [Trial(base, answers, TEXT, OPTIONS).held_out_scores()]
     for seed in (0, 1):
-        trial, own = Trial(base, answers, OPTIONS), ranks[ranks["seed"] == seed]
+        trial, own = Trial(base, answers, TEXT, OPTIONS), ranks[ranks["seed"] == seed]
         assert trial.train_at_best_rate(own, tries, SCHEDULE, tmp_path / "adapter") == 0.01
         assert all(map(torch.equal, trial.learner.weights, searched, strict=True)) == (seed == 0)
-        scores.append(trial.held_out_scores([[1, 2, 3]]))
+        scores.append(trial.held_out_scores())
     untrained, *trained = (own["accuracy"].mean() for own in scores)
     assert untrained < 0.75 < 0.95 < min(trained)
 
@@ -113,7 +118,32 @@ def test_training_learns_and_its_adapter_is_a_source(answers, tiny_folder, tmp_p
     expected = trial.learner.model.model(torch.tensor([tokens])).last_hidden_state[0, -1]
     np.testing.assert_allclose(states.output[0], expected.detach(), atol=1e-4)
     with pytest.raises(InputError, match="it is an adapter"):
-        Trial(adapter, answers, OPTIONS)
+        Trial(adapter, answers, TEXT, OPTIONS)
+
+
+def test_training_keeps_general_text_as_it_was(answers, tiny_folder):
+    drifts = []
+    for held in (TEXT["training"][0], [0]):  # a single token holds nothing
+        trial = Trial(fetch_model(str(tiny_folder("llama"))), answers, TEXT, OPTIONS)
+        trial.learner.add_adapter({1: 4, 2: 4}, 0)
+        assert trial.learner.drift(held).item() == 0
+        trial.learner.train(trial.split("training"), [held], 0.01, **SCHEDULE)
+        drifts.append(trial.learner.drift(TEXT["training"][0]).item())
+    assert drifts[0] < drifts[1] / 2
+
+
+@pytest.mark.parametrize("drift, best", [([0, 0.05, 5], 1), ([0.3, 0.2, 5], 1), ([0, 0, 0], 2)])
+def test_a_rate_that_harms_general_text_is_passed_over(drift, best):
+    tried = pd.DataFrame({"loss": [0.7, 0.6, 0.1, np.nan], "drift": [*drift, 0]})
+    assert best_rate(tried) == best
+
+
+def test_a_training_that_harms_general_text_does_not_hold():
+    row = simulation.trainings("true", 0)["layer_training"].set_index("layers").loc["weak"]
+    harmed = row.mask(row.index.str.startswith("text_loss_rise"), 9)
+    for own, finding in [(row, Finding.SHOWN), (harmed, Finding.REFUTED)]:
+        evidence = SimpleNamespace(row=lambda *_, own=own, **__: own, require=lambda *_: None)
+        assert claims.weak_training(evidence, True, 0.01, 0.2, 50, 3).finding == finding
 
 
 def test_the_weak_layers_are_chosen_on_the_training_questions_alone():
@@ -141,7 +171,7 @@ def test_the_weak_layers_are_chosen_on_the_training_questions_alone():
 def test_every_training_has_the_same_number_of_parameters(answers, tiny_folder):
     ranks, counts = adapter_ranks(np.array([0, 1, 0]), LayerTraining(), 0), set()
     for _, own in ranks.query("seed == 0").groupby("layers"):
-        learner = Trial(fetch_model(str(tiny_folder("llama"))), answers, OPTIONS).learner
+        learner = Trial(fetch_model(str(tiny_folder("llama"))), answers, TEXT, OPTIONS).learner
         learner.add_adapter(own.set_index("layer")["rank"].to_dict(), 0)
         counts.add(sum(weight.numel() for weight in learner.weights))
     assert counts == {16 * (2 * 128 + 2 * 96 + 3 * 192)}

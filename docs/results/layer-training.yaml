@@ -7,7 +7,7 @@ subspaces:
   limit: 180
   controls: [wording]
   train_layers:
-    learning_rates: [0.001, 0.003, 0.01]
+    learning_rates: [0.002, 0.005]
     held_out: 0.6
     step_questions: 2
     text: wikitext-2/valid.txt

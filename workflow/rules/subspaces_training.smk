@@ -53,6 +53,7 @@ rule try_learning_rate:
         checkpoint=CHECKPOINT,
         answers=rules.plan_trainings.output.answers,
         ranks=rules.plan_trainings.output.ranks,
+        text=rules.pick_general_text.output[0],
     output:
         multiext(f"{TRIES}/", "validation.tsv", *ADAPTER),
     threads: MODEL_THREADS

@@ -7,5 +7,11 @@ from answerlens.planning.model_jobs import load_for_job
 
 with job(snakemake.log[0]):
     model, params = load_for_job(snakemake), snakemake.params
-    pieces = lens_text(model, list(snakemake.input.text), params.tokens, params.seed, held_out=True)
-    write_text(snakemake.output[0], json.dumps([piece for piece in pieces if len(piece) > 1]))
+    files, seed = list(snakemake.input.text), params.seed
+    scored, seen = (
+        [p for p in lens_text(model, files, tokens, seed, held_out=held_out) if len(p) > 1]
+        for tokens, held_out in [(params.tokens, True), (4 * params.tokens, False)]
+    )
+    cut = max(1, len(seen) // 4)
+    text = {"training": seen[cut:], "validation": seen[:cut], "held_out": scored}
+    write_text(snakemake.output[0], json.dumps(text))

@@ -106,7 +106,9 @@ class LayerTraining(Strict):
     text: Places = key(
         "General text: plain files, or `wikitext`. Unset: text that the model samples.", []
     )
-    text_tokens: int = key("How much of it is scored.", 4096, ge=64)
+    text_tokens: int = key(
+        "How much of it is scored. Training sees three times as much.", 4096, ge=64
+    )
 
     @field_validator("learning_rates")
     @classmethod

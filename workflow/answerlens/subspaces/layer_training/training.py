@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import batched
+from itertools import batched, cycle
 from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.attention import sdpa_kernel
+from torch.nn.functional import kl_div, softplus
 from transformers import get_linear_schedule_with_warmup
 from transformers.pytorch_utils import Conv1D
 
 from answerlens.engine.adapting import read_adapter
 from answerlens.engine.batches import explaining_memory
 from answerlens.engine.bitsandbytes_layers import import_bitsandbytes
+from answerlens.engine.forward import KERNELS
 from answerlens.engine.placement import largest_list
 from answerlens.engine.trees import shared_length
 from answerlens.errors import InputError
@@ -119,9 +121,16 @@ class Learner:
 
     @explaining_memory("in training")
     def train(
-        self, questions: Sequence[Asked], rate: float, epochs: int, step_questions: int, seed: int
+        self,
+        questions: Sequence[Asked],
+        pieces: Sequence[list[int]],
+        rate: float,
+        epochs: int,
+        step_questions: int,
+        seed: int,
     ) -> None:
-        """Adam, with a rate that rises and then falls to 0."""
+        """Adam, with a rate that rises and then falls to 0. Each step also lowers the `drift` on
+        one of `pieces`: the preference alone is as well met by a model that can no longer write."""
         steps = list(batched(shuffled(questions, epochs, seed), step_questions, strict=False))
         weights = self.weights
         adam = torch.optim.Adam(weights, rate, fused=True)
@@ -129,7 +138,8 @@ class Learner:
         narrow = self.model.dtype == torch.float16  # in which small gradients would vanish
         scaler = torch.amp.GradScaler(self.model.device.type, 2**8, enabled=narrow)
         progress = Progress("Training", len(steps), "steps")
-        for step in steps:
+        for step, piece in zip(steps, cycle(pieces)):
+            scaler.scale(self.drift(piece)).backward()
             for leads in self._leads(step):
                 loss = torch.stack(list(map(preference_loss, leads))).sum()
                 scaler.scale(loss / len(step)).backward()
@@ -156,6 +166,19 @@ class Learner:
             progress.advance(len(leads))
         about = pd.DataFrame([own[:2] for own in questions], columns=["passage", "question"])
         return about.join(pd.DataFrame(rows, columns=["accuracy", "loss"]))
+
+    def drift(self, piece: list[int]) -> Tensor:
+        """The KL divergence from the model without its adapter, in nats a token."""
+        tokens = torch.tensor([piece], device=self.model.device)
+
+        def log_probabilities() -> Tensor:
+            with sdpa_kernel(KERNELS):
+                logits = self.model(input_ids=tokens, use_cache=False).logits[0]
+            return logits.log_softmax(-1, dtype=torch.float32)
+
+        with torch.no_grad(), self.adapted.disable_adapter():
+            before = log_probabilities()
+        return kl_div(log_probabilities(), before, reduction="batchmean", log_target=True)
 
     @torch.no_grad()
     def text_losses(self, pieces: Sequence[list[int]]) -> list[float]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 import transformers
 
 from answerlens.engine.devices import claim_device
@@ -13,22 +14,25 @@ from answerlens.engine.placement import cards_of
 from answerlens.engine.tokenizing import load_vocabulary
 from answerlens.errors import InputError, naming
 from answerlens.hub.models import Checkpoint
+from answerlens.io.files import read_json
 from answerlens.io.tables import labelled, read_table
 from answerlens.subspaces.layer_training.rates import best_rate
 from answerlens.subspaces.layer_training.training import Asked, Learner, encode_questions
 
 
 class Trial:
-    """A model with the planned questions. `options` are `Settings.loading`."""
+    """A model with the planned questions, and pieces of general `text` for each of their splits.
+    `options` are `Settings.loading`."""
 
     def __init__(
         self,
         checkpoint: Checkpoint,
         answers: pd.DataFrame,
+        text: Mapping[str, Sequence[list[int]]],
         options: Mapping[str, Any],
         cards: Sequence[str] = ("cpu",),
     ) -> None:
-        self.checkpoint = checkpoint
+        self.checkpoint, self.text = checkpoint, text
         transformers.logging.disable_progress_bar()
         with naming(f"Model {checkpoint.source}"):
             if checkpoint.base:
@@ -45,11 +49,12 @@ class Trial:
 
     @classmethod
     def of_job(cls, snakemake: Any) -> Trial:
-        """For a rule that has `input.checkpoint`, `input.answers` and `params.model`."""
+        """For a rule that has `params.model` and the inputs `checkpoint`, `answers` and `text`."""
         device, gpus = snakemake.resources.device, snakemake.resources.cards
         return cls(
             Checkpoint.load(snakemake.input.checkpoint),
             read_table(snakemake.input.answers),
+            read_json(snakemake.input.text),
             snakemake.params.model,
             cards_of(claim_device(device, gpus), gpus),
         )
@@ -60,11 +65,14 @@ class Trial:
     def try_rate(
         self, ranks: pd.DataFrame, rate: float, schedule: Mapping[str, int], folder: Path
     ) -> pd.DataFrame:
-        """Trains the adapter with these `ranks`, and scores it on the validation questions."""
+        """Trains the adapter with these `ranks`, and scores it on the validation data."""
         seed = self._add_adapter(ranks, schedule)
         self._train(rate, schedule, seed)
         self.learner.save_adapter(folder, self.checkpoint)
         means = self.learner.score(self.split("validation"))[["accuracy", "loss"]].mean()
+        with torch.no_grad():
+            drifts = torch.stack(list(map(self.learner.drift, self.text["validation"])))
+        means["drift"] = drifts.mean().item()
         return labelled(means.to_frame().T, layers=ranks["layers"].iloc[0], learning_rate=rate)
 
     def train_at_best_rate(
@@ -81,10 +89,10 @@ class Trial:
         self.learner.save_adapter(folder, self.checkpoint)
         return rate
 
-    def held_out_scores(self, pieces: Sequence[list[int]], **about: Any) -> pd.DataFrame:
+    def held_out_scores(self, **about: Any) -> pd.DataFrame:
         """A row for each held-out question, and one for each piece of general text."""
-        losses = self.learner.text_losses(pieces)
-        text = pd.DataFrame({"piece": range(len(pieces)), "text_loss": losses})
+        losses = self.learner.text_losses(self.text["held_out"])
+        text = pd.DataFrame({"piece": range(len(losses)), "text_loss": losses})
         parameters = sum(weight.numel() for weight in self.learner.weights)
         scores = pd.concat([self.learner.score(self.split("held_out")), text])
         return labelled(scores, **about, parameters=parameters)
@@ -97,4 +105,6 @@ class Trial:
 
     def _train(self, rate: float, schedule: Mapping[str, int], seed: int) -> None:
         epochs, step_questions = schedule["epochs"], schedule["step_questions"]
-        self.learner.train(self.split("training"), rate, epochs, step_questions, seed)
+        self.learner.train(
+            self.split("training"), self.text["training"], rate, epochs, step_questions, seed
+        )
