@@ -54,7 +54,9 @@ class Answerer:
         verdicts = [vocabulary.first_token("", word, reply=FOLLOW_UP) for word in ("False", "True")]
         answers, respelled = {}, []
         progress = Progress("Answers", len(questions), "questions")
-        for passed in write_answers(self.model, prompts, steps, self.batch_tokens, follow_up):
+        for passed in write_answers(
+            self.model, self.head, prompts, steps, self.batch_tokens, follow_up
+        ):
             texts = [vocabulary.continuation(tokens).strip() for tokens in passed.tokens]
             doubts = observing.follow_up_odds(self.head, passed, *verdicts) if p_true else None
             usual = encode_answers(vocabulary, [prompts[row] for row in passed.rows], texts)

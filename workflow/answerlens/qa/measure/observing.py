@@ -36,13 +36,17 @@ def locate(vocabulary: Vocabulary, tokens: Sequence[int], claims: Sequence[Claim
 def token_readings(head: Head, passed: Passed) -> list[dict[str, np.ndarray]]:
     """For each answer, each token's `log_prob`, and the `entropy` and `log_top` of its step."""
     counts = [len(tokens) for tokens in passed.tokens]
-    places = np.concatenate([own[:n] for own, n in zip(passed.places, counts, strict=True)])
-    tokens = np.array([token for own in passed.tokens for token in own], int)
-    read = _read(head, passed.residual[:, -1:], places, tokens, POINTS_AT_ONCE)
+    if passed.written is None:
+        places = np.concatenate([own[:n] for own, n in zip(passed.places, counts, strict=True)])
+        tokens = np.array([token for own in passed.tokens for token in own], int)
+        read = _read(head, passed.residual[:, -1:], places, tokens, POINTS_AT_ONCE)
+        prob, entropy, top = (read[name][:, 0] for name in ("prob", "entropy", "top_prob"))
+    else:
+        prob, entropy, top = passed.written[[0, 1, 0]]
     columns = {
-        "log_prob": np.log(read["prob"][:, 0].clip(LEAST_PROBABILITY)),
-        "entropy": read["entropy"][:, 0],
-        "log_top": np.log(read["top_prob"][:, 0]),
+        "log_prob": np.log(prob.clip(LEAST_PROBABILITY)),
+        "entropy": entropy,
+        "log_top": np.log(top),
     }
     parts = (np.split(values, np.cumsum(counts)[:-1]) for values in columns.values())
     return [dict(zip(columns, own, strict=True)) for own in zip(*parts, strict=True)]

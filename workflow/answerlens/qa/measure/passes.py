@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 
 from answerlens.engine.batches import Budget, pass_budget
-from answerlens.engine.generation import generate
-from answerlens.engine.greedy import Choose, greedy
+from answerlens.engine.generation import ChooseByStates, generate
 from answerlens.engine.loading import Model
 from answerlens.engine.prefixes import every_token_states
 from answerlens.engine.trees import Tokens, shared_length
 from answerlens.errors import InputError
 from answerlens.io.vocabulary import QUESTION_FRAME, Vocabulary
+from answerlens.lens.head import Head
+from answerlens.lens.readout import read_top
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,17 @@ class Passed:
     # For each answer, where in `residual` the state before each token is, then that after the last.
     # A further one is the state after the follow-up.
     places: list[np.ndarray]
+    # If the model wrote them: the probability and the entropy at each token of all, [2, tokens].
+    written: np.ndarray | None = None
 
 
 def write_answers(
-    model: Model, prompts: Sequence[str], steps: int, batch_tokens: int, follow_up: Tokens = ()
+    model: Model,
+    head: Head,
+    prompts: Sequence[str],
+    steps: int,
+    batch_tokens: int,
+    follow_up: Tokens = (),
 ) -> Iterator[Passed]:
     """Greedy answers of up to `steps` tokens. Each is made to go on with the tokens `follow_up`,
     which so cost no second pass over the question and the answer."""
@@ -38,7 +46,7 @@ def write_answers(
     encoded = model.vocabulary.encode(prompts)
     tail = [*follow_up, ends[0]]
     require_room(model, prompts, [len(prompt) + steps + len(follow_up) for prompt in encoded])
-    choose = _then_forced(model, len(prompts), steps, ends, tail)
+    choose, readings = _then_forced(model, head, len(prompts), steps, ends, tail)
 
     def length(tokens: list[int]) -> int:
         return len(tokens) - len(tail)
@@ -48,31 +56,41 @@ def write_answers(
 
     for batch in generate(
         network, encoded, steps + len(tail),
-        ends=ends[:1], keep=keep, choose=choose, batch_tokens=batch_tokens, on_device=True,
+        ends=ends[:1], keep=keep, choose_by_states=choose, batch_tokens=batch_tokens,
+        on_device=True,
     ):  # fmt: skip
         assert batch.on_device
+        answers = [tokens[: length(tokens)] for tokens in batch.tokens]
+        said = np.arange(steps) < np.array(list(map(len, answers)))[:, None]
         yield Passed(
             batch.rows.tolist(),
-            [tokens[: length(tokens)] for tokens in batch.tokens],
+            answers,
             batch.on_device.residual,
             [np.flatnonzero(batch.on_device.row == row) for row in batch.rows],
+            readings[:, network.tensor(batch.rows)].cpu().numpy()[:, said],
         )
 
 
-def _then_forced(model: Model, texts: int, steps: int, ends: Tokens, tail: Tokens) -> Choose:
-    """Chooses greedily up to one of `ends` or for `steps`, and from there the tokens of `tail`."""
-    network = model.network
-    likeliest, forced = greedy(network, texts * steps), network.tensor(tail)
-    stops, said = network.tensor(ends), network.tensor(np.zeros(texts, int))  # tokens of the tail
+def _then_forced(
+    model: Model, head: Head, texts: int, steps: int, ends: Tokens, tail: Tokens
+) -> tuple[ChooseByStates, Tensor]:
+    """Chooses greedily up to one of `ends` or for `steps`, and from there the tokens of `tail`.
+    The same logits give each choice's probability and entropy, which fill [2, texts, steps]."""
+    network, readings = model.network, head.gain.new_empty(2, texts, steps)
+    forced, stops = network.tensor(tail), network.tensor(ends)
+    said = network.tensor(np.zeros(texts, int))  # tokens of the tail
 
-    def choose(output: Tensor, rows: np.ndarray, step: int) -> Tensor:
-        own, chosen = network.tensor(rows), likeliest(output, rows, step)
+    def choose(states: Tensor, _: Tensor, rows: np.ndarray, step: int) -> Tensor:
+        own, chosen = network.tensor(rows), stops[0]
+        if step < steps:
+            chosen, *read = read_top(head, states[:, -1].float())
+            readings[:, own, step] = torch.stack(read)
         done = said[own] * (step > 0)  # a batch starts again if memory runs out
-        over = (done > 0) | torch.isin(chosen, stops) | (step >= steps)
+        over = (done > 0) | torch.isin(chosen, stops)
         said[own] = done + over
         return torch.where(over, forced[done.clamp_max(len(tail) - 1)], chosen)
 
-    return choose
+    return choose, readings
 
 
 def answer_ends(vocabulary: Vocabulary) -> list[int]:
