@@ -15,7 +15,7 @@ def is_homonym(question: Text, answer: Text, gold: Gold, match: Match) -> bool:
     if match.last > at or len(answer) == 1:
         return False
     wanted = gold.words[gold.keys[0]]
-    if answer.is_any(at + 1, {"++", "#"}):
+    if answer.is_any(at + 1, {"++", "#"}) or _is_in_formula(answer, at):
         return True
     if word.number is not None:
         if _is_in_fraction(answer, at) or answer.is_decade(at) > gold.is_decade(gold.keys[0]):
@@ -42,6 +42,16 @@ def is_homonym(question: Text, answer: Text, gold: Gold, match: Match) -> bool:
         word.weight < GENERIC_WEIGHT
         and answer.has_capitals
         and question.has_any(answer.language.wheres)
+    )
+
+
+def _is_in_formula(text: Text, at: int) -> bool:
+    """As Sb is in "Sb2S3". Digits alone may be the number of a footnote."""
+    is_symbol = text.words[at].capital and len(text.words[at].text) <= 2
+    return is_symbol and any(
+        text.gaps[count] == text.gaps[count + 1] == "" and text.words[count].text.isdigit()
+        for count in (at - 1, at + 1)
+        if 0 < count < len(text) - 1
     )
 
 
