@@ -8,6 +8,7 @@ Without --data, the shipped sample stands in for MuSeRC and CounterFact.
 
 import argparse
 import tempfile
+from itertools import islice
 from statistics import median
 
 import inputs
@@ -15,14 +16,15 @@ from answerlens.engine.devices import choose_device
 from harness import data_folder, prepare_machine, product_rate, row, timed
 from works import KINDS, Bench, Work
 
-TOLERANCE = {"float32": 2e-3, "float16": 0.1}
-REPEATS, ENOUGH_SECONDS = 3, 30  # a side that takes longer than that runs once
+TOLERANCE = {"float32": 2e-3, "float16": 0.1, "bfloat16": 0.3}
+REPEATS, ENOUGH_SECONDS = 3, 10  # a side that takes longer than that runs once
 
 
 def main(source: str, given: argparse.Namespace, device: str) -> None:
     prepare_machine("nnsight", device=device, dtype=given.dtype)
     bench = Bench(source, given.data, device, given.dtype)
-    works = [work for kind in given.only for work in bench.works(kind)]
+    most = 1 if given.small else None
+    works = [work for kind in given.only for work in islice(bench.works(kind), most)]
     stock = {} if given.faster_peer_only else {w.name: timed(w.theirs, device)[0] for w in works}
     bench.take_peer(faster=True)
     row("Work", "Time", "× nnsight", "× faster peer", "Rate", "GB, ours / peer", "Error")
@@ -63,6 +65,7 @@ if __name__ == "__main__":
     parser.add_argument("--experts", action="store_true", help="make those a mixture of experts")
     parser.add_argument("--dtype", choices=TOLERANCE, default="float32")
     parser.add_argument("--only", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--small", action="store_true", help="only the first input of each kind")
     parser.add_argument("--faster-peer-only", action="store_true", help="skip plain nnsight")
     given, device = parser.parse_args(), choose_device()
     with tempfile.TemporaryDirectory() as folder:

@@ -1,7 +1,6 @@
 """Timing work, and the machine that does it."""
 
 import argparse
-import os
 import re
 import subprocess
 import sys
@@ -43,12 +42,15 @@ def timed(work: Callable[[], Any], device: str = "cpu", fresh: bool = True) -> t
             release_freed_memory()
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = _peak()
-    start = time.perf_counter()
+    # One thread's CPU time is its time on an idle machine, whatever else runs.
+    alone = device == "cpu" and torch.get_num_threads() == 1
+    clock = time.process_time if alone else time.perf_counter
+    start = clock()
     result = work()
     if device == "cuda":
         torch.cuda.synchronize()
     peak = torch.cuda.max_memory_allocated() if device == "cuda" else _peak()
-    return Cost(time.perf_counter() - start, peak - before), result
+    return Cost(clock() - start, peak - before), result
 
 
 def timed_command(command: list[str | Path]) -> Cost:
@@ -87,7 +89,9 @@ def prepare_machine(*packages: str, device: str = "cpu", dtype: str = "float32")
     """Sets the process up as a model job's is, for the peer too, and prints what it runs on."""
     if device == "cpu":
         keep_freed_memory()
-    name = torch.cuda.get_device_name() if device == "cuda" else f"{os.cpu_count()} cores"
+    name = (
+        torch.cuda.get_device_name() if device == "cuda" else f"{torch.get_num_threads()} threads"
+    )
     versions = ", ".join(f"{each} {version(each)}" for each in ("torch", "transformers", *packages))
     print(f"{name}, {product_rate(device, dtype) / 1e9:.0f} GFLOP/s in {dtype}; {versions}")
 

@@ -63,7 +63,7 @@ class Peer:
             with torch.no_grad(), model.trace(**inputs, use_cache=False) as tracer:
                 points = nnsight.save(self._points())
                 tracer.stop()
-            found.update(zip(rows, torch.stack(points, 1).cpu().numpy(), strict=True))
+            found.update(zip(rows, _on_host(torch.stack(points, 1)), strict=True))
         return np.stack([found[row] for row in range(len(texts))])
 
     def generate(
@@ -82,7 +82,7 @@ class Peer:
                 ids = tracer.result.save()
             kept = torch.stack([torch.stack(every[step], 1) for step in (0, -1)], 1)
             tokens.update(zip(rows, ids[:, -steps:].cpu().numpy(), strict=True))
-            states.update(zip(rows, kept.cpu().numpy(), strict=True))
+            states.update(zip(rows, _on_host(kept), strict=True))
         order = range(len(texts))
         return np.stack([tokens[row] for row in order]), np.stack([states[row] for row in order])
 
@@ -106,6 +106,10 @@ class Peer:
             found.append(probability)
         every = torch.cat(found).cpu().numpy()
         return every[-1] - every[:-1].reshape(shape)
+
+
+def _on_host(states: torch.Tensor) -> np.ndarray:
+    return (states.float() if states.dtype == torch.bfloat16 else states).cpu().numpy()
 
 
 def _by_length(texts: list[list[int]], batch: int) -> list[list[int]]:

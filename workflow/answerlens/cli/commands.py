@@ -117,8 +117,9 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = _parser()
     given, others = parser.parse_known_args(arguments)
-    # One prompt leaves little garbage, and the search for it would take longer than the model.
-    if brief := given.command == "inspect" and arguments is None:
+    # A few prompts leave little garbage, and the search for it would take longer than the model.
+    brief = given.command in ("inspect", "detect") and arguments is None
+    if brief and not getattr(given, "file", None):
         gc.disable()
     try:
         if given.command in ("run", "demo"):

@@ -42,10 +42,10 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if weight.is_mkldnn or (uses_onednn(weight) and x.numel()):
         return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
     if _widens(weight):
-        result, wide = x.new_empty(*x.shape[:-1], len(weight)), x.float()
+        wide, parts = x.float(), []
         for start in range(0, len(weight), WIDENED_ROWS):
             rows = slice(start, start + WIDENED_ROWS)
             shift = None if bias is None else bias[rows].float()
-            result[..., rows] = product(wide, weight[rows].float(), shift)
-        return result
+            parts.append(product(wide, weight[rows].float(), shift).to(x.dtype))
+        return torch.cat(parts, -1) if len(parts) > 1 else parts[0]
     return linear(x, weight, bias)
