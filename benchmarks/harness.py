@@ -20,7 +20,8 @@ from answerlens.machine.heap import keep_freed_memory, release_freed_memory
 PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_maxrss, used.ru_utime + used.ru_stime)
 """
 
 
@@ -54,11 +55,12 @@ def timed(work: Callable[[], Any], device: str = "cpu", fresh: bool = True) -> t
 
 
 def timed_command(command: list[str | Path]) -> Cost:
-    """The memory is that of its largest process."""
+    """The memory is that of its largest process. With one thread, the time is CPU time."""
     start = time.perf_counter()
     done = subprocess.run([sys.executable, "-c", PEAK, *command], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return Cost(time.perf_counter() - start, 1024 * int(done.stdout))
+    peak, used = map(float, done.stdout.split())
+    return Cost(used if torch.get_num_threads() == 1 else time.perf_counter() - start, 1024 * peak)
 
 
 def _peak() -> int:

@@ -2,8 +2,11 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse.csgraph import connected_components
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from answerlens.errors import InputError
 from answerlens.grading.languages import load_language
@@ -67,6 +70,18 @@ def test_near_duplicates_and_questions_on_one_passage_share_a_group():
     both = pd.concat([table, pd.DataFrame(more).assign(protocol="transfer")], ignore_index=True)
     *old, new = group_questions(both)
     assert old == [*expected, 3, 0] and new not in old
+
+
+def test_groups_are_those_of_comparing_all_pairs(monkeypatch):
+    monkeypatch.setattr("answerlens.qa.data.duplicates.ROWS_AT_ONCE", 100)
+    rng, words = np.random.default_rng(0), [a + b for a in "abcdefgh" for b in "stuvwxyz"]
+    asked = [
+        " ".join(words[(n - 1) % 64] for n in rng.zipf(1.3, rng.integers(1, 9))) for _ in range(600)
+    ]
+    vectors = TfidfVectorizer().fit_transform(asked)
+    count, expected = connected_components((vectors @ vectors.T).toarray() >= 0.8)
+    table = pd.DataFrame({"question": asked, "passage": "", "protocol": "held_out"})
+    assert 100 < count < 500 and group_questions(table).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize(

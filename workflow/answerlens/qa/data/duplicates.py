@@ -5,12 +5,12 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.neighbors import radius_neighbors_graph
 
 from answerlens.grading.spelling import plain, word_pattern
 from answerlens.qa.data.questions import HELD_OUT
 
 ALIKE = 0.8  # the cosine of two questions' TF-IDF vectors
+ROWS_AT_ONCE = 4096
 _WORDS = word_pattern(decimal_comma=False, ordinal_endings=set())
 
 
@@ -29,10 +29,31 @@ def group_questions(questions: pd.DataFrame) -> np.ndarray:
 
 
 def _components(questions: pd.DataFrame) -> np.ndarray:
-    vectors = TfidfVectorizer(analyzer=words).fit_transform(questions["question"])
-    alike = radius_neighbors_graph(vectors, 1 - ALIKE, metric="cosine", include_self=True)
+    vectors = csr_array(TfidfVectorizer(analyzer=words).fit_transform(questions["question"]))
     rows = pd.Series(np.arange(len(questions)))
-    passages = questions["passage"].to_numpy()
-    first = rows.groupby(passages).transform("first").where(passages != "", rows)
-    same_passage = csr_array((np.ones(len(rows)), (rows, first)), shape=alike.shape)
-    return connected_components(alike + same_passage, directed=False)[1]
+    same, on_passage = (
+        rows.groupby(texts).transform("first").where(texts != "", rows)
+        for texts in (questions[name].to_numpy() for name in ("question", "passage"))
+    )
+    distinct = np.unique(same)
+    first, second = distinct[_alike_pairs(vectors[distinct])]
+    ends = np.concatenate([rows, rows, first]), np.concatenate([same, on_passage, second])
+    links = csr_array((np.ones(len(ends[0])), ends), shape=(len(rows), len(rows)))
+    return connected_components(links, directed=False)[1]
+
+
+def _alike_pairs(vectors: csr_array) -> np.ndarray:
+    """[2, pairs] of unit vectors, without comparing all. A vector's commonest words cannot make it
+    like another while their length is under `ALIKE`, so two that are alike share a rarer one."""
+    commonest_first = np.argsort(-vectors.count_nonzero(axis=0), kind="stable")
+    rare = vectors[:, commonest_first].sorted_indices().tocoo()
+    squares = pd.Series(rare.data**2).groupby(rare.row).cumsum()
+    rare.data[squares < ALIKE**2 - 1e-9] = 0
+    rare.eliminate_zeros()
+    found = []
+    for start in range(0, rare.shape[0], ROWS_AT_ONCE):
+        some = rare.tocsr()[start : start + ROWS_AT_ONCE] @ rare.T
+        pairs = np.add(some.nonzero(), [[start], [0]])
+        pairs = pairs[:, pairs[0] < pairs[1]]
+        found.append(pairs[:, (vectors[pairs[0]] * vectors[pairs[1]]).sum(1) >= ALIKE])
+    return np.hstack(found)
