@@ -23,8 +23,8 @@ from answerlens.qa.data.grading import GRADED
 from harness import prepare_machine, row
 
 SYSTEMS = ("fid", "gpt35", "chatgpt", "gpt4", "newbing")
-BATCHES = {"one pass": 25, "attention": 1, "sampled": 25}  # it reads only one text's attention
-BATCHES["as documented"] = 1
+# It reads only one text's attention.
+BATCHES = {"one pass": 25, "attention": 1, "sampled": 25, "as documented": 1}
 
 
 def auroc(scores: pd.Series | list[float], asked: pd.DataFrame) -> str:
@@ -99,11 +99,12 @@ if __name__ == "__main__":
     parser.add_argument("--questions", type=int, default=200)
     parser.add_argument("--attention", type=int, default=200, help="questions for RAUQ")
     parser.add_argument("--sampled", type=int, default=200, help="questions for ten samples each")
+    parser.add_argument("--documented", type=int, default=200, help="questions, one at a time")
     given = parser.parse_args()
     prepare_machine()
     opened = answerlens.open_run(given.run, given.model)
     if given.polygraph:
-        counts = (given.questions, given.attention, given.sampled, given.questions)
+        counts = (given.questions, given.attention, given.sampled, given.documented)
         sizes = [min(given.questions, count) for count in counts]
         beside_polygraph(opened, given.polygraph, dict(zip(BATCHES, sizes, strict=True)))
     if given.evouna:

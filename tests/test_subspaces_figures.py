@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from answerlens.subspaces.analysis.controls import control_tables, reads_passages
+from answerlens.subspaces.analysis.controls import control_tables, read_controls
 from answerlens.subspaces.analysis.hypothesis import hypothesis_tables
 from answerlens.subspaces.analysis.layers import layer_tables
 from answerlens.subspaces.analysis.similarity import CATEGORIES
+from answerlens.subspaces.data.texts import answers_to_measure
 from answerlens.subspaces.measure.cosines import Question, cosine_matrix
 
 ROWS, LAYERS = np.arange(30), range(3)
@@ -95,7 +96,8 @@ def test_separation_has_the_strict_gap_and_the_own_group_rate_at_each_layer():
 
 def test_without_passages_the_main_run_is_not_its_own_control():
     texts = pd.DataFrame({"text": ["Why? So."], "text_without_passage": ["Why? So."]})
-    tables = control_tables(QUESTIONS, {"no_passage": QUESTIONS}, 0, reads_passages(texts))
+    assert [len(answers_to_measure(texts, name)) for name in ("", "no_passage")] == [1, 0]
+    tables = control_tables(QUESTIONS, read_controls(texts, ["no_passage/cosines.h5"], False), 0)
     control = tables["controls"].set_index("condition").loc["no_passage"]
     assert "would be the main run again" in control["note"]
     assert "lead" not in control

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from answerlens.api.runs import Run, detect, open_run
     from answerlens.grading.grader import grade
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Run", "compare", "detect", "grade", "inspect", "open_run"]
 
 

@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from answerlens.analysis.intervals import mean_interval, peak_layer
 from answerlens.io.tables import labelled
 from answerlens.subspaces.analysis.similarity import GROUPS, STRICT, Pairs, gaps, variants_of
+from answerlens.subspaces.data.texts import answers_to_measure
 from answerlens.subspaces.measure.cosines import Question, read_cosines
 
 TIE = 1e-12
@@ -32,7 +33,10 @@ def read_controls(
 ) -> dict[str, list[Question]]:
     """Each control's cosines: the wording's if wanted, then files' by the name of their folder."""
     controls = {"wording": wording_cosines(answers)} if wording else {}
-    return controls | {Path(path).parent.name: read_cosines(answers, path) for path in paths}
+    for path in paths:
+        own = answers_to_measure(answers, name := Path(path).parent.name)
+        controls[name] = read_cosines(own, path) if len(own) else []
+    return controls
 
 
 def own_group_rate(question: Question) -> np.ndarray:
@@ -112,26 +116,17 @@ def peaks(questions: Sequence[Question], seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows).assign(layers=values.shape[1], questions=len(questions))
 
 
-def reads_passages(answers: pd.DataFrame) -> bool:
-    """Whether any text has a passage. If none has, the control without them is the main run."""
-    return bool((answers["text"] != answers["text_without_passage"]).any())
-
-
 def control_tables(
     questions: Sequence[Question],
     measured: Mapping[str, Sequence[Question]],
     seed: int,
-    passages: bool = True,
 ) -> dict[str, pd.DataFrame]:
-    """The tables of the controls, by their file names. `passages` is `reads_passages`."""
-    kept = {name: own for name, own in measured.items() if passages or name != "no_passage"}
+    """The tables of the controls, by their file names."""
+    kept = {name: own for name, own in measured.items() if own}
     compared = compare_controls(questions, kept, seed)
     overall = compared[compared["layer"] == "all"].drop(columns="layer")
     if len(kept) < len(measured):
-        note = (
-            "No text has a passage, so `no_passage` would be the main run again. Take it out of "
-            "`subspaces.controls` to save a pass of the model."
-        )
+        note = "No text has a passage, so `no_passage` would be the main run again."
         overall = pd.concat([overall, pd.DataFrame([{"condition": "no_passage", "note": note}])])
     return {
         "controls": overall,

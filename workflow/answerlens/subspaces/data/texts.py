@@ -31,3 +31,9 @@ def build_texts(answers: pd.DataFrame, prompt: str) -> pd.DataFrame:
             fill(prompt, passage="", question=q, answer=a).lstrip() for _, q, a in parts
         ],
     )
+
+
+def answers_to_measure(answers: pd.DataFrame, control: str) -> pd.DataFrame:
+    """All, or none for the control without passages where it would only repeat the main run."""
+    repeats = "no_passage" in control and answers["text"].equals(answers["text_without_passage"])
+    return answers[:0] if repeats else answers

@@ -59,14 +59,14 @@ def measure_cosines(answers: pd.DataFrame, shards: Sequence[str | Path], path: s
                 layers = block_outputs(stored.read(row, 0 * row))
                 rows.append(row)
                 cosines.append(cosine_matrix(layers).reshape(layers.shape[1], -1).T)
-    if not rows:
+    if len(answers) and not rows:
         raise InputError(
             f"No question is left for {stored.attributes['model']}: each has a text longer than "
             "its context, and texts are never cut. Use shorter passages or another model."
         )
     with writing_hdf5(path, stored.attributes) as file:
-        file.create("row", data=np.concatenate(rows))
-        file.create("cosine", data=np.concatenate(cosines))
+        file.create("row", data=np.concatenate(rows or [answers.index]), maxshape=(None,))
+        file.create("cosine", data=np.concatenate(cosines or [[]]))
 
 
 def read_cosines(answers: pd.DataFrame, path: str | Path) -> list[Question]:
