@@ -5,4 +5,4 @@ models:
 subspaces:
   data: val12.jsonl  # head -n 12 downloads/muserc/val.jsonl
   statements: statements
-  controls: [wording]
+  controls: [wording, random_weights]
