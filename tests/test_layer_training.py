@@ -174,6 +174,8 @@ def test_every_training_has_the_same_number_of_parameters(answers, tiny_folder):
         learner = Trial(fetch_model(str(tiny_folder("llama"))), answers, TEXT, OPTIONS).learner
         learner.add_adapter(own.set_index("layer")["rank"].to_dict(), 0)
         counts.add(sum(weight.numel() for weight in learner.weights))
+    layers = ranks.groupby(["layers", "seed"])["layer"].first()
+    assert set(layers["random"]) == {1, 3} and set(layers["weak"]) == {2}
     assert counts == {16 * (2 * 128 + 2 * 96 + 3 * 192)}
     with pytest.raises(InputError, match="The model has 30 layers"):
         adapter_ranks(np.ones(30), LayerTraining(rank=2), 0)
@@ -200,5 +202,5 @@ def test_the_table_and_the_figure_hold_the_paired_means():
 def test_each_training_is_a_job_and_none_runs_unasked(tmp_path):
     run = Project(tmp_path, {"models": {"m": {"source": "a/b"}}, "subspaces": {"data": "sample"}})
     assert "train_layers" not in run.plan()
-    run.config["subspaces"]["train_layers"] = {}
+    run.config["subspaces"]["train_layers"] = True
     assert run.plan().items() >= {("try_learning_rate", 15), ("train_layers", 15)}

@@ -17,7 +17,7 @@ from answerlens.subspaces.probes import figures
 from answerlens.subspaces.probes.fitting import PENALTY, Fits
 from answerlens.subspaces.probes.protocols import protocol
 from answerlens.subspaces.probes.scores import probe_layers
-from answerlens.subspaces.probes.tables import joined, probe_rows
+from answerlens.subspaces.probes.tables import joined, probe_rows, wording_scores
 from project import Project
 from simulation import planted_probes, planted_texts
 
@@ -114,7 +114,7 @@ def test_what_cannot_be_probed_gets_a_note(items, reason):
     assert reason in "".join(planted_probes(items, 0, (1, 0))["probes"]["note"].dropna())
 
 
-def test_a_file_is_a_topic_and_its_negations_share_its_rows(tmp_path):
+def test_a_file_is_a_topic_and_its_negations_share_its_items(tmp_path):
     files = {
         "Реки.csv": "Фраза;label\nВолга — река.;да\nУрал — море;нет\nЛена — река.;1\n",
         "neg_реки.csv": "Фраза;label\nВолга — не река.;0\nУрал — не море.;1\nЛена — река.;0\n",
@@ -124,13 +124,40 @@ def test_a_file_is_a_topic_and_its_negations_share_its_rows(tmp_path):
         (tmp_path / name).write_text(text)
     table, counts, _ = read_statements([tmp_path / name for name in files], {"statement": "Фраза"})
     assert table.to_numpy().tolist() == [
-        ["реки", 0, "реки/1", 1, "Волга — река."],
-        ["реки", 0, "реки/2", 0, "Урал — море."],
-        ["реки", 1, "реки/1", 0, "Волга — не река."],
-        ["реки", 1, "реки/2", 1, "Урал — не море."],
-        ["more", 0, "more/1", 1, "水是液体。"],
+        ["реки", 0, "реки/волга", 1, "Волга — река."],
+        ["реки", 0, "реки/урал", 0, "Урал — море."],
+        ["реки", 1, "реки/волга", 0, "Волга — не река."],
+        ["реки", 1, "реки/урал", 1, "Урал — не море."],
+        ["more", 0, "more/#1", 1, "水是液体。"],
     ]
     assert counts["removed"].tolist() == [0, 2, 1]
+
+
+def test_twins_are_held_out_together_so_that_wording_stays_at_chance(tmp_path):
+    rng, places = np.random.default_rng(0), ["Peru", "Chile", "Chad", "Mali"]
+    names = ["".join(rng.choice(list("abcdefghijklmnop"), 8)) for _ in range(100)]
+    table = pd.DataFrame(
+        {"statement": f"The city of {name} is in {place}.", "label": label}
+        for name in names
+        for label, place in enumerate(rng.choice(places, 2, replace=False))
+    )
+    table.to_csv(tmp_path / "cities.csv", index=False)
+    negated = table.assign(statement=table["statement"].str.replace(" is ", " is not "))
+    negated.sample(150, random_state=0).to_csv(tmp_path / "neg_cities.csv", index=False)
+    both = read_statements(sorted(tmp_path.iterdir()), {}).statements
+    assert both["item"].tolist() == [f"cities/{text.split()[3]}" for text in both["statement"]]
+    items = both[:200]
+    scores = wording_scores(items, protocol("held_out", items, 0)).held_out[0]
+    assert 0.4 < balanced_accuracy_score(items["label"], scores > 0) < 0.6
+
+
+def test_statements_that_cannot_be_meant_are_named(tmp_path, caplog):
+    (path := tmp_path / "neg_a.csv").write_text("statement,label\nNot so,1\nNor so,0\n")
+    read_statements([path], {})
+    assert caplog.messages == ["subspaces.statements: 'neg_a' negates no file named 'a'."]
+    path.write_text("statement,label\nNot so,1\n")
+    with pytest.raises(InputError, match="both true and false"):
+        read_statements([path], {})
 
 
 @pytest.mark.parametrize(
@@ -157,6 +184,7 @@ def test_statements_run_to_the_report_without_questions(tmp_path, taught_folder,
     monkeypatch.chdir(tmp_path)
     said = list(describe_run(load_settings(run.config), cluster=False))
     assert "  Topic 'dogs': 30 statements, 15 true, 0 negated" in said
+    assert "    5 topics (topic_probe)" in said
     run.run()
     table = run.table("subspaces/tables/probes.tsv").set_index(["protocol", "probe"])
     assert table["accuracy"]["new_topics"][["logistic", "wording"]].min() > 0.9

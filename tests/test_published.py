@@ -146,7 +146,8 @@ def test_one_mapping_serves_several_files_and_one_that_serves_none_is_reported(c
     save("b.jsonl", [{"subject": "Cuba", "relation": "r", "object": "Havana", "prompt": "{} has"}])
     found = asked(["a.csv", "b.jsonl"], columns={"subject": "Who", "aliases": "others"})
     assert found == [("Peru has", ["Lima"]), ("Cuba has", ["Havana"])]
-    assert caplog.messages == ["recall.columns.aliases: no file has a column 'others'."]
+    [message] = caplog.messages
+    assert message.startswith("recall.columns.aliases: no column 'others' is in ")
 
 
 def facts_with_faults(name, rows, faults):

@@ -31,11 +31,24 @@ def describe_run(settings: Settings, cluster: bool) -> Iterator[str]:
             yield textwrap.indent(preview.counts.to_string(index=False), "  ")
             yield from _prompts(study, preview)
             yield from (f"  {remark}" for remark in preview.remarks)
+        yield from _needs(study)
     preflight = Preflight(settings, None, cluster, conda=False, surveys=surveys)
     for folder, needed in preflight.disk.items():
         yield f"Disk: about {needed / 1e6:,.0f} MB more in {folder}"
     preflight.raise_problems()
     yield "Nothing is missing."
+
+
+def _needs(study: Study) -> Iterator[str]:
+    """So that nobody waits for a run only to read "too little data"."""
+    claims = defaultdict(list)
+    for name, about in study.declared.claims.items():
+        if study.models_in(name):
+            claims[about.needs.format(**about.margins)].append(name)
+    if claims:
+        yield "  Verdicts need:"
+    for needs, names in claims.items():
+        yield f"    {needs} ({', '.join(names)})"
 
 
 def _prompts(study: Study, preview: Preview) -> Iterator[str]:

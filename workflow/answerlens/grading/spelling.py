@@ -33,6 +33,16 @@ def word_pattern(decimal_comma: bool, ordinal_endings: set[str]) -> regex.Patter
     return regex.compile(f"(?=[^ ,.])({'|'.join(kinds)})", regex.V1)
 
 
+def plain_words(text: str) -> list[str]:
+    """Each `plain`, whatever the language. A text with no word counts as one."""
+    return list(map(plain, _any_language().findall(text))) or [text]
+
+
+@cache
+def _any_language() -> regex.Pattern[str]:
+    return word_pattern(decimal_comma=False, ordinal_endings=set())
+
+
 def lower(word: str) -> str:
     return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
 

@@ -149,12 +149,13 @@ class Reader:
 
     def finish(self) -> pd.DataFrame:
         """The rows of a study's `left_out.tsv`. Warns of them, and of an unused mapping."""
+        names = short_names([file.path for file in self.read])
         for name, theirs in self.columns.items():
             if not any(name in file.mapped for file in self.read):
-                log.warning("%s.%s: no file has a column '%s'.", self.setting, name, theirs)
+                files = ", ".join(names[:1]) + " or the files read with it" * (len(names) > 1)
+                log.warning("%s.%s: no column '%s' is in %s.", self.setting, name, theirs, files)
         if faults := [fault for file in self.read for fault in file.faults]:
             log.warning("Left out, as the run's left_out.tsv lists:\n%s", _listed(faults))
-        names = short_names([file.path for file in self.read])
         rows = [
             (name, place.line, reason)
             for name, file in zip(names, self.read, strict=True)

@@ -110,6 +110,11 @@ class LayerTraining(Strict):
         "How much of it is scored. Training sees three times as much.", 4096, ge=64
     )
 
+    @field_validator("learning_rates", mode="before")
+    @classmethod
+    def _one_rate(cls, given: Any) -> Any:
+        return given if isinstance(given, list) else [given]
+
     @field_validator("learning_rates")
     @classmethod
     def _learning_rates(cls, rates: list[float]) -> list[float]:
@@ -150,7 +155,7 @@ class SubspacesSettings(StudySettings):
         [],
     )
     train_layers: LayerTraining | None = key(
-        "Train the weak layers and their controls; `{}` takes the defaults. Unset: no.", None
+        "Train the weak layers and their controls; `true` takes the defaults. Unset: no.", None
     )
 
     @model_validator(mode="after")
@@ -171,6 +176,11 @@ class SubspacesSettings(StudySettings):
     @property
     def statement_columns(self) -> dict[str, str]:
         return {k: theirs for k, theirs in self.columns.items() if k in ("statement", "label")}
+
+    @field_validator("train_layers", mode="before")
+    @classmethod
+    def _train_layers(cls, given: Any) -> Any:
+        return {} if given is True else None if given is False else given
 
     @field_validator("selection", mode="before")
     @classmethod

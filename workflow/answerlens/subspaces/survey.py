@@ -14,7 +14,7 @@ from answerlens.subspaces.data.rewriter import check_rewriter
 from answerlens.subspaces.data.selection import Questions, prepare_questions
 from answerlens.subspaces.data.statements import Statements, read_statements
 from answerlens.subspaces.data.texts import build_texts
-from answerlens.subspaces.settings import Augment
+from answerlens.subspaces.settings import TRAINED_LAYERS, Augment
 from answerlens.subspaces.study import Subspaces
 
 PAPERS_QUESTIONS = 217  # selected from MuSeRC, for as long as that is not downloaded
@@ -50,7 +50,7 @@ class QuestionSurvey(Survey[Subspaces]):
         first = answers[answers["question"].isin(answers["question"].unique()[:prompts])]
         table = build_texts(first, self.study.own.prompt).drop_duplicates("question")
         notes = ["a true answer" if label else "a false answer" for label in table["label"]]
-        remarks = [f"Requests to a rewriter: {self.requests()}", *self._topics()]
+        remarks = [f"Requests to a rewriter: {self.requests()}", *self._training(), *self._topics()]
         return Preview(counts, [*table["text"]], notes, remarks, [*table["answer"]])
 
     def texts(self) -> pd.DataFrame | None:
@@ -98,6 +98,20 @@ class QuestionSurvey(Survey[Subspaces]):
             bool(own.data) * (1 + len(set(own.controls) - {"wording"})),
             bool(own.statements) * (1 + ("random_weights" in own.controls)),
         )
+
+    def _training(self) -> list[str]:
+        from answerlens.subspaces.layer_training.plan import split_passages  # slow to import
+
+        if not (own := self.study.own.train_layers):
+            return []
+        passages = self.questions.answers.drop_duplicates("question")["passage"]
+        split = split_passages([*passages], own, self.study.settings.seed)
+        counts = passages.map(split).value_counts()
+        trainings = len(TRAINED_LAYERS) * (len(own.learning_rates) + own.seeds - 1)
+        return [
+            f"Trainings for each model: {trainings}. Questions to train on: {counts['training']}, "
+            f"for validation: {counts['validation']}, held out: {counts['held_out']}"
+        ]
 
     def _topics(self) -> list[str]:
         """A line for each topic of the statements."""

@@ -32,7 +32,7 @@ class PlainView:
         if self.tenths < (tenths := int(10 * status.share())) < 10:
             self.tenths = tenths
             now = ", ".join(dict.fromkeys(job.stage.name for job in status.running.values()))
-            self.say(f"{tenths}0%: {status.summary()}" + f" ({now})" * bool(now))
+            self.say(f"{tenths}0% of the work: {status.summary()}" + f" ({now})" * bool(now))
 
     def close(self) -> None:
         """Leaves its lines."""

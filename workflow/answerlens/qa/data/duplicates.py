@@ -6,16 +6,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from answerlens.grading.spelling import plain, word_pattern
+from answerlens.grading.spelling import plain_words
 from answerlens.qa.data.questions import HELD_OUT
 
 ALIKE = 0.8  # the cosine of two questions' TF-IDF vectors
 ROWS_AT_ONCE = 4096
-_WORDS = word_pattern(decimal_comma=False, ordinal_endings=set())
-
-
-def words(text: str) -> list[str]:
-    return list(map(plain, _WORDS.findall(text))) or [text]
 
 
 def group_questions(questions: pd.DataFrame) -> np.ndarray:
@@ -29,7 +24,7 @@ def group_questions(questions: pd.DataFrame) -> np.ndarray:
 
 
 def _components(questions: pd.DataFrame) -> np.ndarray:
-    vectors = csr_array(TfidfVectorizer(analyzer=words).fit_transform(questions["question"]))
+    vectors = csr_array(TfidfVectorizer(analyzer=plain_words).fit_transform(questions["question"]))
     rows = pd.Series(np.arange(len(questions)))
     same, on_passage = (
         rows.groupby(texts).transform("first").where(texts != "", rows)

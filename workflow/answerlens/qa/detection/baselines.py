@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from answerlens.detection.folds import Split, held_out
 from answerlens.detection.linear import Linear
 from answerlens.detection.probe import Probes
-from answerlens.qa.data.duplicates import words
+from answerlens.grading.spelling import plain_words
 from answerlens.qa.detection.inputs import lens_signals, plain_view
 from answerlens.qa.detection.stacking import PENALTY, PROBE_PENALTY
 from answerlens.qa.measure.stored import Arrays
@@ -60,5 +60,5 @@ def _probe(train: np.ndarray, wrong: np.ndarray, test: np.ndarray) -> np.ndarray
 
 
 def _words(train: np.ndarray, wrong: np.ndarray, test: np.ndarray) -> np.ndarray:
-    classifier = make_pipeline(TfidfVectorizer(analyzer=words), RidgeClassifier(3))
+    classifier = make_pipeline(TfidfVectorizer(analyzer=plain_words), RidgeClassifier(3))
     return classifier.fit(train, wrong).decision_function(test)

@@ -54,7 +54,8 @@ def repair_tuning(figure: Figure, table: pd.DataFrame) -> None:
             chosen = own[own["chosen"] == 1]
             axes.plot(chosen["layer"], chosen["accuracy"], "o", color=colour, ms=4)
         else:
-            axes.axhline(own["accuracy"].iloc[0], color=colour, ls=":", label=name)
+            dots = (3 * (decoder == "less_prior"), (3, 3))  # two that coincide then both show
+            axes.axhline(own["accuracy"].iloc[0], color=colour, ls=dots, label=name)
     axes.yaxis.set_major_formatter("{x:.0%}")
     style.whole_ticks(axes)
     lens = table["lens"].iloc[0]

@@ -42,8 +42,8 @@ headlines:
     table: repair
     row: {decoder: answerlens}
     text: >-
-      On held-out subjects, decoding through the lens fixes {fixed:,.0f} of greedy's answers and breaks
-      {broken:,.0f}. Against a ban on function words, its accuracy {over_control:lead}:
+      On {tested:,.0f} queries of held-out subjects, decoding through the lens has an accuracy of
+      {accuracy:.3f}. It fixes {fixed:,.0f} of greedy's answers and breaks {broken:,.0f}. Against a ban on function words, its accuracy {over_control:lead}:
       {over_control:+.3f}.
     rivals: {by: accuracy, name: "“{decoder}”"}
     claim: lens_repairs
@@ -62,7 +62,7 @@ tables:
   repair:
     caption: >-
       Repair by decoding. Each decoder chooses an answer's first token, and the whole answer is
-      graded, on all queries of held-out subjects. “fixed”, “broken” and “errors_removed” are
+      graded, on all queries of held-out subjects. “fixed” and “broken” are
       against greedy, and “over_control” is the lead over the ban on function words. Intervals are
       paired, over subjects.
     headline: [decoder, accuracy, fixed, broken, over_control, tested]

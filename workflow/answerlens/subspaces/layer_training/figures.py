@@ -23,10 +23,13 @@ def trained_layers(figure: Figure, table: pd.DataFrame) -> None:
         axes.scatter(means[column], range(len(places)), 14, colours, zorder=3)
         axes.axvline(0.5 if column == "accuracy" else 0, color=style.GREY, lw=0.5)
         axes.set_xlabel(label)
+        axes.locator_params("x", nbins=3)
     trained = seeds[seeds["layers"] != "none"]
     rings = {"facecolors": "none", "edgecolors": style.GREY, "linewidths": 0.6}
     grid[0].scatter(trained["accuracy"], trained["layers"].map(places) + 0.25, 9, **rings)
     grid[0].set_yticks(range(len(places)), places)
     grid[0].invert_yaxis()
-    intervals = style.with_intervals(means, "passages and seeds", "accuracy_low")
+    intervals = style.with_intervals(
+        means, "passages" + " and seeds" * (len(trained) > len(places)), "accuracy_low"
+    )
     style.title(figure, table, f"held-out questions after training, {intervals}")

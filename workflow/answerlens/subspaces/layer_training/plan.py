@@ -62,20 +62,27 @@ def adapter_ranks(votes: np.ndarray, settings: LayerTraining, seed: int) -> pd.D
     depth = len(votes)
     count = settings.layers or ceil(depth / 4)
     budget = count * settings.rank
-    if not count < depth <= budget:
+    if count >= depth:
         raise InputError(
-            f"The model has {depth} layers. `subspaces.train_layers.layers` must be fewer, and "
-            "times `rank` at least as many, so that the control of all layers has its share."
+            f"The model has {depth} layers. Set `subspaces.train_layers.layers` to fewer."
+        )
+    if budget < depth:
+        raise InputError(
+            f"The model has {depth} layers, and the control that trains all needs a rank of 1 for "
+            f"each. Set `subspaces.train_layers.rank` to at least {ceil(depth / count)}."
         )
     first_weak = np.convolve(votes, np.ones(count), "valid").round(9).argmax()
-    rows = []
+    weak, rows = first_weak + np.arange(count), []
     # For every seed that there could be, so that asking for more repeats no training.
     for number in range(MOST_SEEDS):
+        rng = np.random.default_rng([seed, number])
+        while np.array_equal(drawn := np.sort(rng.permutation(depth)[:count]), weak):
+            pass  # a shallow model's draw could be the very layers that it is to control for
         chosen = {
-            "weak": first_weak + np.arange(count),
+            "weak": weak,
             "early": np.arange(count),
             "late": np.arange(depth - count, depth),
-            "random": np.sort(np.random.default_rng([seed, number]).permutation(depth)[:count]),
+            "random": drawn,
             "all": np.arange(depth),
         }
         for name in TRAINED_LAYERS:

@@ -7,7 +7,7 @@ methods:
       paper's criteria picked on the training questions, at rank {train_layers.rank}. A KL penalty on
       general text held it near the untrained model. Controls had the
       same sum of ranks and the same steps, on the first, the last, random and all layers. Each chose
-      its learning rate on validation questions, and was trained with {train_layers.seeds} seeds.
+      its learning rate on validation questions, and was trained from each seed, of {train_layers.seeds}.
       Questions that share a passage were held out together, and intervals cover both that sample and
       the seeds.
 
@@ -31,8 +31,8 @@ headlines:
     table: layer_training
     row: {layers: weak}
     text: >-
-      After training its weak layers, the model prefers the true answer at a rate of {accuracy:.3f}. Beside
-      training random layers, that {over_random:lead}: {over_random:+.3f}.
+      After training its weak layers, the model prefers the true answer at a rate of {accuracy:.3f}, a
+      change of {over_none:+.3f}. Beside training random layers, that {over_random:lead}: {over_random:+.3f}.
     rivals: {by: accuracy, name: "“{layers}”"}
     claim: weak_training
 

@@ -53,7 +53,7 @@ labels:
   new topics: Tested on topics that the probe was not trained on.
   negated: Trained on affirmative statements, and tested on negated ones.
   logistic lead: The logistic probe's accuracy less this row's, on the same texts.
-  item: A statement together with its negation.
+  item: The statements about one subject, with their negations.
 
 text_columns: [data, statement, topic, item]
 
@@ -89,7 +89,7 @@ tables:
     caption: >-
       Probes and their controls. The balanced accuracy and AUROC on held-out texts, where chance is 0.5.
       Each fold's training texts choose its layer, and the commonest choice is shown. Intervals resample what is
-      held out whole: a passage or question, a statement with its negation, or a topic. Every topic counts
+      held out whole: a passage or question, the statements about one subject, or a topic. Every topic counts
       alike in an accuracy.
     headline: [data, protocol, probe, layer, accuracy, auroc, logistic_lead, texts]
   probes_by_topic: >-

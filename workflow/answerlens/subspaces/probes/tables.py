@@ -106,7 +106,8 @@ class Tested:
     def along_direction(self) -> pd.DataFrame:
         """A histogram of the logistic probe's scores for each label."""
         scores, truth = self.chosen("logistic"), self.truth("logistic")
-        edges = np.histogram_bin_edges(scores, min(BINS, round(len(scores) ** 0.5)))
+        step = (np.ptp(scores) or 1) / min(BINS, round(len(scores) ** 0.5))
+        edges = step * np.arange(scores.min() // step, scores.max() // step + 2)  # one is at 0
         return pd.concat(
             pd.DataFrame(
                 {"group": group, "left": edges[:-1], "right": edges[1:], "share": counts / len(own)}
