@@ -3,5 +3,5 @@ models:
   smollm2-1.7b: {source: HuggingFaceTB/SmolLM2-1.7B-Instruct}
 qa:
   data: triviaqa/TriviaQA.csv
-  limit: 1200
-  shards: 6
+  limit: 600
+  shards: 2
