@@ -27,7 +27,7 @@ def require_causal_model(config: Mapping[str, Any]) -> None:
     """Raises InputError unless this config.json is that of a causal language model, or of a
     vision-language model around one, for which the installed transformers has the code."""
     family, classes = config.get("model_type"), config.get("architectures") or []
-    known = {name.casefold() for name in transformers.__all__}  # `dir` takes 0.3 s
+    known = {name.casefold() for name in vars(transformers)["__all__"]}  # `dir` takes 0.3 s
     own = [name for name in classes if name.casefold() in known]
     if config.get("auto_map") and classes and not own:
         raise InputError(_remote_code(classes[0]))
