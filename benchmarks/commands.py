@@ -44,16 +44,17 @@ def time_commands(config: Path, settings: Settings, model: str, scratch: Path) -
         row(name, timed_command([COMMAND, *arguments]))
 
 
-def time_inspect(source: str) -> None:
+def time_from_cold(source: str, folder: Path, model: str) -> None:
     """Beside the least that any program would need. They take turns, and the medians count."""
     prompt = ["The capital city of Peru is", "--expect", "Lima"]
     commands: dict[str, list] = {
         "Importing torch and transformers, and loading": [sys.executable, "-c", LOADING, source],
         "`answerlens inspect`": [COMMAND, "inspect", source, *prompt],
+        "`answerlens detect`": [COMMAND, "detect", folder, "--model", model, prompt[0]],
     }
-    rounds = [list(map(timed_command, commands.values())) for _ in range(5)]
+    rounds = [list(map(timed_command, commands.values())) for _ in range(3)]
     for name, costs in zip(commands, zip(*rounds, strict=True), strict=True):
-        row(name, sorted(costs)[2])
+        row(name, sorted(costs)[1])
 
 
 def time_functions(folder: Path, model: str) -> None:
@@ -94,5 +95,5 @@ if __name__ == "__main__":
     sum_up_rules(settings.folder / "benchmarks")
     with tempfile.TemporaryDirectory() as scratch:
         time_commands(config, settings, model, Path(scratch))
-    time_inspect(settings.models[model].source)
+    time_from_cold(settings.models[model].source, settings.folder, model)
     time_functions(settings.folder, model)

@@ -40,7 +40,7 @@ class Peer:
     def _points(self) -> list[torch.Tensor]:
         points = [self.layers[0].input[:, -1].clone()]
         for layer, attention in zip(self.layers, self.attention, strict=True):
-            points.append(points[-1] + attention.output[0][:, -1])
+            points.append(points[-1] + first_tensor(attention.output)[:, -1])
             points.append(first_tensor(layer.output)[:, -1].clone())
         return points
 
@@ -99,7 +99,7 @@ class Peer:
             with torch.no_grad(), model.trace(input_ids=ids, use_cache=False, logits_to_keep=1):
                 for index in depth.unique().tolist():
                     rows = torch.nonzero((module == 0) & (depth == index))[:, 0]
-                    self.attention[index].output[0][rows, position[rows]] = 0
+                    first_tensor(self.attention[index].output)[rows, position[rows]] = 0
                     rows = torch.nonzero((module == 1) & (depth == index))[:, 0]
                     self.mlps[index].output[rows, position[rows]] = 0
                 probability = model.output.logits[:, -1].float().softmax(-1)[:, target].save()
