@@ -66,7 +66,7 @@ def measure_cosines(answers: pd.DataFrame, shards: Sequence[str | Path], path: s
         )
     with writing_hdf5(path, stored.attributes) as file:
         file.create("row", data=np.concatenate(rows or [answers.index]), maxshape=(None,))
-        file.create("cosine", data=np.concatenate(cosines or [np.empty(0)]))
+        file.create("cosine", data=np.concatenate(cosines or [np.empty((0, 1))]))
 
 
 def read_cosines(answers: pd.DataFrame, path: str | Path) -> list[Question]:
