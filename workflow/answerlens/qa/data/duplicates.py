@@ -45,9 +45,9 @@ def _alike_pairs(vectors: csr_array) -> np.ndarray:
     squares = pd.Series(rare.data**2).groupby(rare.row).cumsum()
     rare.data[squares < ALIKE**2 - 1e-9] = 0
     rare.eliminate_zeros()
-    found = []
+    rows, columns, found = rare.tocsr(), rare.T.tocsr(), []
     for start in range(0, rare.shape[0], ROWS_AT_ONCE):
-        some = rare.tocsr()[start : start + ROWS_AT_ONCE] @ rare.T
+        some = rows[start : start + ROWS_AT_ONCE] @ columns
         pairs = np.add(some.nonzero(), [[start], [0]])
         pairs = pairs[:, pairs[0] < pairs[1]]
         found.append(pairs[:, (vectors[pairs[0]] * vectors[pairs[1]]).sum(1) >= ALIKE])
