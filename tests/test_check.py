@@ -1,5 +1,6 @@
 """What `answerlens check` shows is what a run would use."""
 
+import re
 import shutil
 
 import pytest
@@ -45,6 +46,16 @@ def test_prompts_are_shown_as_each_model_gets_them(check, tiny_folder, tmp_path)
     assert 'for a, b:\nPeru has\\x1b▌  (right answers: ["Lima"])' in shown
     assert "for chat:\n[user] Peru has\\x1b\n[assistant]▌" in shown
     assert "Each fact has one query" in shown
+
+
+def test_the_trainings_and_what_their_verdict_needs_are_shown(tiny_folder):
+    own = {"data": "sample", "limit": 10, "train_layers": {"learning_rates": 0.001, "seeds": 2}}
+    models = {"m": {"source": str(tiny_folder("llama"))}}
+    settings = load_settings({"run": "a", "models": models, "subspaces": own})
+    shown = "\n".join(describe_run(settings, cluster=False))
+    counts = re.search(r"each model: 10\. .* on: (\d+), .*: (\d+), held out: (\d+)", shown)
+    assert sum(map(int, counts.groups())) == 10
+    assert "50 held-out questions and 3 seeds (weak_training)" in shown
 
 
 def test_with_no_network_the_data_is_still_shown(check, monkeypatch):

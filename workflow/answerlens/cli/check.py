@@ -44,7 +44,7 @@ def _needs(study: Study) -> Iterator[str]:
     claims = defaultdict(list)
     for name, about in study.declared.claims.items():
         if study.models_in(name):
-            claims[about.needs.format(**about.margins)].append(name)
+            claims[about.least_data].append(name)
     if claims:
         yield "  Verdicts need:"
     for needs, names in claims.items():

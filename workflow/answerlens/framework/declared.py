@@ -35,6 +35,11 @@ class Claim(Strict):
     strict: str
     needs: str
 
+    @property
+    def least_data(self) -> str:
+        """`needs`, with its numbers."""
+        return self.needs.format(**self.margins)
+
 
 class Rivals(Strict):
     """The rows that a headline's row competes with. The page names each one that beats it."""

@@ -62,7 +62,7 @@ def judge(study: str, claim: str, evidence: Evidence) -> dict[str, Any]:
     elif lacks or evidence.shortfalls:
         # A table's note gives the least for any result, and the claim may need more.
         about = STUDIES[study].declared.claims[claim]
-        needs = f"Needs {about.needs.format(**about.margins)}."
+        needs = f"Needs {about.least_data}."
         verdict, parts = TOO_LITTLE, [needs, str(lacks[-1])] if lacks else evidence.shortfalls
         parts += [f"It reads {_lens_name(lens)}."] * bool(lens)
     else:

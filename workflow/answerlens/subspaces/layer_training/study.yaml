@@ -7,7 +7,7 @@ methods:
       paper's criteria picked on the training questions, at rank {train_layers.rank}. A KL penalty on
       general text held it near the untrained model. Controls had the
       same sum of ranks and the same steps, on the first, the last, random and all layers. Each chose
-      its learning rate on validation questions, and was trained from each seed, of {train_layers.seeds}.
+      its learning rate on validation questions, and the number of seeds was {train_layers.seeds}.
       Questions that share a passage were held out together, and intervals cover both that sample and
       the seeds.
 
