@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from answerlens.analysis.intervals import auroc_interval, mean_interval
 from answerlens.detection.detector import Detector
-from answerlens.detection.probe import probe_scores
+from answerlens.detection.probe import probe_scores, ridge_probes
 from answerlens.errors import InputError
 from answerlens.io.measurements import Measurements
 from answerlens.recall.data.pairs import output_tokens
@@ -91,6 +91,22 @@ def test_the_probe_equals_scikit_learns(protocol):
     np.testing.assert_allclose(
         probe_scores(states, wrong, folds), np.concatenate(expected), atol=1e-4
     )
+
+
+@pytest.mark.parametrize("rows, width", [(40, 300), (3000, 40)])
+def test_probes_solved_together_are_exact_on_states_that_vary_together(rows, width):
+    rng = np.random.default_rng(0)
+    states = rng.normal(size=(rows, 5)) @ rng.normal(size=(5, width)) + 9
+    states += 0.3 * rng.normal(size=states.shape)
+    wrong, half = states[:, 2] + rng.normal(size=rows) > 9, np.arange(rows // 2)
+    states[:, 0], states[half, 1] = 3, 7  # constant in all rows, and in those of one probe
+    sets = [half, np.arange(rows), half[:0]]
+    *probes, untrained = ridge_probes(states, wrong, sets)
+    for probe, own in zip(probes, sets, strict=False):
+        plain = make_pipeline(StandardScaler(), RidgeClassifier(2 * width))
+        expected = plain.fit(states[own], wrong[own]).decision_function(states)
+        np.testing.assert_allclose(probe.log_odds(states), expected, atol=1e-4)
+    assert not untrained.log_odds(states).any()
 
 
 def test_ours_sees_no_answer_relation_or_template():

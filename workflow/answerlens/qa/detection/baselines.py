@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from answerlens.detection.folds import Split, held_out
 from answerlens.detection.linear import Linear
-from answerlens.detection.probe import Probes
+from answerlens.detection.probe import probe_scores
 from answerlens.grading.spelling import plain_words
 from answerlens.qa.detection.inputs import lens_signals, plain_view
 from answerlens.qa.detection.stacking import PENALTY, PROBE_PENALTY
@@ -41,7 +41,7 @@ def baseline_scores(
             yield (kind, name), answers[name].to_numpy()[tested]
     yield ("lens", "span_curves"), held_out(_logistic, lens_signals(arrays), wrong, folds)
     for name, view in PROBES.items():
-        yield name, held_out(_probe, plain_view(arrays, view), wrong, folds)
+        yield name, probe_scores(plain_view(arrays, view), wrong, folds, PROBE_PENALTY)
     questions, lengths = answers["question"].to_numpy(object), answers["generation"].str.len()
     yield ("shortcut", "question_words"), held_out(_words, questions, wrong, folds)
     yield (
@@ -52,11 +52,6 @@ def baseline_scores(
 
 def _logistic(train: np.ndarray, wrong: np.ndarray, test: np.ndarray) -> np.ndarray:
     return Linear.logistic(train, wrong, PENALTY).log_odds(test)
-
-
-def _probe(train: np.ndarray, wrong: np.ndarray, test: np.ndarray) -> np.ndarray:
-    rows = np.arange(len(train))
-    return Probes(train, wrong, [(rows, rows[:0])], PROBE_PENALTY).without([]).log_odds(test)
 
 
 def _words(train: np.ndarray, wrong: np.ndarray, test: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from answerlens.detection.detector import Calibration
 from answerlens.detection.folds import Split
 from answerlens.detection.linear import Linear
-from answerlens.detection.probe import Probes
+from answerlens.detection.probe import ridge_probes
 from answerlens.errors import TooLittleData
 
 PROBE_PENALTY = 6  # times the width
@@ -27,10 +27,13 @@ def fit_stacks(
     saw, and no weight of a fold's scorer has seen that fold."""
     numbers, limits = range(len(folds)), np.array([signals.min(0), signals.max(0)])
     wanted = [frozenset(some) for size in range(4) for some in combinations(numbers, size)]
+    trained = [
+        np.array([row for fold in numbers if fold not in without for row in folds[fold][1]], int)
+        for without in wanted
+    ]
     probes = [
-        {without: fitting.without(without) for without in wanted}
+        dict(zip(wanted, ridge_probes(states, wrong, trained, PROBE_PENALTY), strict=True))
         for states in views
-        for fitting in [Probes(states, wrong, folds, PROBE_PENALTY)]
     ]
 
     def others(without: Folds) -> tuple[list[tuple[Folds, int]], np.ndarray]:

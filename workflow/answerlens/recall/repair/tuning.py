@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from answerlens.detection.probe import Probes
+from answerlens.detection.probe import ridge_probes
 from answerlens.engine.batches import Budget
 from answerlens.io.progress import Progress
 from answerlens.io.states import reading_states
@@ -53,11 +53,11 @@ def tune_decoders(
     hits = _begin_right_answer(tokens, answers, vocabulary, grader)
     held_out, fold = split_queries(answers, seed)
     training = np.flatnonzero(~held_out)
-    splits = [
-        (np.flatnonzero(fold[training] != each), np.flatnonzero(fold[training] == each))
-        for each in range(fold.max() + 1)
-    ]
-    gates = Probes(states[training], (answers["outcome"] != "correct").to_numpy()[training], splits)
+    # Data with one relation can hold out only subjects.
+    others = [training[fold[training] != each] for each in range(fold.max() + 1)]
+    others = [rows if len(rows) else training for rows in others]
+    is_wrong = (answers["outcome"] != "correct").to_numpy()
+    *gates, stored_gate = ridge_probes(states, is_wrong, [*others, training])
 
     def best(rows: np.ndarray) -> pd.DataFrame:
         """Each decoder's best option on these queries."""
@@ -65,15 +65,14 @@ def tune_decoders(
         return options.loc[right.groupby(options["decoder"], sort=False).idxmax()]
 
     firsts, chosen = [], []
-    for each, (others, _) in enumerate(splits):
-        # Data with one relation can hold out only subjects.
-        own, left_out = (best(training[others]), [each]) if len(others) else (best(training), [])
+    for each, (tuned_on, gate) in enumerate(zip(others, gates, strict=True)):
+        own = best(tuned_on)
         rows = np.flatnonzero(held_out & (fold == each))
         first = pd.DataFrame(tokens[rows][:, own.index], rows, own["decoder"].tolist())
         first["greedy"] = answers["first_token"]
-        doubted = gates.without(left_out).log_odds(states[rows]) > 0
+        doubted = gate.log_odds(states[rows]) > 0
         firsts.append(first.assign(gated=first["answerlens"].where(doubted, first["greedy"])))
-        chosen.append(own.assign(fold=each, training_queries=len(others) or len(training)))
+        chosen.append(own.assign(fold=each, training_queries=len(tuned_on)))
 
     overall = best(training)
     mixes = {row.decoder: Mix(row.layer, row.weight, row.prior) for row in overall.itertuples()}
@@ -85,9 +84,7 @@ def tune_decoders(
         "repair_settings": settings[~settings["decoder"].isin(["greedy", "no_function_words"])],
         "repair_tuning": _curves(options.assign(accuracy=hits[training].mean(0)), mixes, lens),
     }
-    return Tuned(
-        Decoders(mixes | {"gated": mixes["answerlens"]}, banned, gates.without([])), tables
-    )
+    return Tuned(Decoders(mixes | {"gated": mixes["answerlens"]}, banned, stored_gate), tables)
 
 
 def function_tokens(vocabulary: Vocabulary, grader: QueryGrader, size: int) -> list[int]:
