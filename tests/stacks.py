@@ -19,7 +19,7 @@ WINDOW = 96  # longer than a query, and shorter than a passage
 def python_of(stack):
     variable = VARIABLES[stack]
     if not os.environ.get(variable):
-        pytest.skip(f"install that stack and set {variable}: see docs/quantized.md")
+        pytest.skip(f"install that stack and set {variable}: see .ci/run")
     return Path(os.environ[variable]).absolute()  # resolved, it would leave its environment
 
 

@@ -29,7 +29,7 @@ HALVES = ["float16", "bfloat16"]
 
 
 def assert_within_twice_transformers_error(checkpoint):
-    """`pytest -s` shows the rows of the table in docs/devices.md."""
+    """`pytest -s` shows the rows of the table in docs/results/precision.md."""
     texts = load_vocabulary(checkpoint.folder).encode(PROMPTS[::3])
 
     def transformers_states(dtype):

@@ -1,5 +1,5 @@
 """Which model work of a run by 0.1.0 is still current. Such a run has no `provenance/` folder, so
-its own files must show it. docs/reruns.md lists the evidence."""
+its own files must show it. CHANGELOG.md lists the evidence."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
