@@ -7,8 +7,10 @@ import transformers as hf
 from pydantic import ValidationError
 
 import tiny
+from answerlens.cli.check import describe_run
 from answerlens.errors import InputError
 from answerlens.hub.models import fetch_model
+from answerlens.studies import load_settings
 from answerlens.subspaces.data.replies import read_replies
 from answerlens.subspaces.measure.rewriting import write_replies
 from answerlens.subspaces.settings import Augment
@@ -55,3 +57,15 @@ def test_it_is_a_model_job(tmp_path):
     own = {"data": "sample", "augment": {"model": "c/d", "local": True}}
     plan = Project(tmp_path, {"models": {"m": {"source": "a/b"}}, "subspaces": own}).plan()
     assert plan["write_rewrites"] == 1
+
+
+@pytest.mark.parametrize(
+    "rewriter, fault", [("base", "its tokenizer has none"), ("m", "give its `source`, base")]
+)
+def test_one_that_cannot_chat_is_refused_before_any_job(tmp_path, monkeypatch, rewriter, fault):
+    monkeypatch.chdir(tmp_path)
+    tiny.save_random_model(tmp_path / "base", "llama")
+    own = {"data": "sample", "augment": {"model": rewriter, "local": True}}
+    settings = load_settings({"run": "a", "models": {"m": {"source": "base"}}, "subspaces": own})
+    with pytest.raises(InputError, match=f"subspaces.augment.model: .*{fault}"):
+        list(describe_run(settings, cluster=False))

@@ -99,7 +99,9 @@ def test_an_answer_scores_the_same_in_the_run_when_written_and_when_read(run):
 def test_the_command_scores_answers_and_their_sentences(project, run, tmp_path, capsys):
     question, answer = "The capital of Peru is", "It is Lima. Pizarro founded it."
     main(["detect", str(project.results), question, "--answer", answer])
-    _, whole, _, second = capsys.readouterr().out.splitlines()
+    printed = capsys.readouterr()
+    assert "The qa detector is calibrated only on the model's own answers" in printed.err
+    _, whole, _, second = printed.out.splitlines()
     assert "'Lima'" in whole and "'Pizarro founded it.'" in second
     (tmp_path / "q.csv").write_text(f"question,answer\n{question},{answer}\n{question},\n")
     main(["detect", str(project.results), "--study", "qa", "--json", "--file", f"{tmp_path}/q.csv"])

@@ -31,6 +31,7 @@ def test_links_in_the_docs_lead_somewhere():
         (LEAST + "Recall: {data: x}", "unknown key 'Recall'; the nearest known one is 'recall'"),
         (LEAST + "recall: {data: x, models: [n]}", "recall.models: unknown model 'n'"),
         (LEAST + "recall: {data: x, limit: 0}", "recall.limit: .*greater than 0"),
+        (LEAST + "subspaces: {data: x, augment: {max_tokens: 9}}", "known ones are .*options"),
         (LEAST + "recall:\n", "nothing to run"),
         (LEAST + "run: b", "line 4: .*'run' appears twice"),
         (LEAST + "recall:\n\tdata: x", "line 5: not valid YAML"),

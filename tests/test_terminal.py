@@ -123,7 +123,7 @@ def test_a_job_that_left_no_cause_shows_how_it_ended_and_its_last_output(tmp_pat
     here = Job("a", stage, 1, logs[:1], remote=False, ending="it died.")
     there = Job("b", stage, 1, logs, remote=True, ending="Slurm says FAILED.")
     assert list(failure_lines([here, there], "No module named 'torch'\n")) == [
-        "\nError: it died. The last output:\n  | No module named 'torch'",
+        "\nError: it died. The last output of any job:\n  | No module named 'torch'",
         "  in a",
         "\nError: Slurm says FAILED. The last output:\n  | slurmstepd: out of memory",
         f"  in b, whose log is {logs[1]}",

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,11 +12,13 @@ import pandas as pd
 
 from answerlens.api.runs import open_run
 from answerlens.errors import InputError
+from answerlens.framework.study import Study
 from answerlens.io.files import FIGURE_FORMATS, TABLE_SUFFIXES, read_text, tidy
 from answerlens.io.progress import log
 from answerlens.machine.heap import keep_freed_memory
 from answerlens.readers.reading import read_records
 from answerlens.readers.records import Passage, Record, Text
+from answerlens.studies import studies_in
 
 MOST_PLOTTED = 20
 
@@ -71,6 +74,7 @@ def detect_lines(given: Namespace) -> Iterator[str]:
     prompts, more = [row["prompt"] for row in rows], ("answer", "passage") * study.scores_answers
     options = {f"{name}s": [row.get(name) for row in rows] for name in more}
     found = run.detect(prompts, study=study.name, **options)
+    print(_scope(study), file=sys.stderr)
     if given.json:
         yield from (json.dumps(row, ensure_ascii=False) for row in found.to_dict("records"))
     else:
@@ -80,6 +84,14 @@ def detect_lines(given: Namespace) -> Iterator[str]:
         from answerlens.report.plotting import draw
 
         draw(prompt_curves, run.compute_curves(prompts).assign(model=run.model(study.name)), plot)
+
+
+def _scope(study: Study) -> str:
+    """What the probabilities hold for, since one for another kind of text looks just as sure."""
+    others = (own for own in studies_in(study.settings).values() if own.name != study.name)
+    return f"The {study.name} detector is calibrated only on {study.calibrated_on}." + "".join(
+        f" `--study {own.name}` takes another." for own in others if own.detector
+    )
 
 
 def _aligned(found: pd.DataFrame) -> Iterator[str]:

@@ -40,6 +40,7 @@ class Study[Keys: StudySettings]:
     measured = ""  # an HDF5 file of each model, which records what made it
     curves = ""  # lens curves, for `Run.curves`
     detector = ""  # the folder of a detector, which `detect` in detection/features.py uses
+    calibrated_on = ""  # the answers for which that detector gives a probability
     decoders = ""  # the file that `Decoders` in repair/decoding.py loads, for `Run.repair`
     scores_answers = False  # whether that `detect` also takes `answers` and `passages`
     other_results: tuple[str, ...] = ()  # of each model, besides tables and figures

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_
 from answerlens.errors import InputError
 
 MOST_FAULTS_SHOWN = 10
+MOST_LISTED = 20  # known names, where none is near the one given
 
 
 class Strict(BaseModel):
@@ -31,6 +32,8 @@ class Strict(BaseModel):
 
 
 def unknown(what: str, name: str, known: list[str]) -> str:
+    if 0 < len(known) <= MOST_LISTED and not get_close_matches(name.lower(), known, cutoff=0.45):
+        return f"unknown {what} '{name}'; the known ones are {', '.join(known)}"
     nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)
     hint = f"; the nearest known one is '{nearest[0]}'" if nearest else ""
     return f"unknown {what} '{name}'{hint}"

@@ -19,6 +19,7 @@ class Qa(Study[QaSettings]):
     texts = "questions.tsv"
     measured = "{model}/observed/0.h5"
     detector = "{model}/detector"
+    calibrated_on = "the model's own answers to questions like its run's, in its own wording"
     scores_answers = True
     other_results = ("{model}/answers.tsv", "{model}/detector/about.json")
 

@@ -41,6 +41,7 @@ class Recall(Study[RecallSettings]):
     texts = "queries.tsv"
     measured = curves = "{model}/curves.h5"
     detector = "{model}/detector"
+    calibrated_on = "prompts like its run's, which stop just before a fact"
     decoders = "{model}/repair/decoders.json"
     other_results = ("{model}/detector/about.json",)
 

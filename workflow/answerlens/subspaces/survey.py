@@ -131,10 +131,15 @@ class QuestionSurvey(Survey[Subspaces]):
         return 2 * (own.augment.group_size if own.augment else 3) * (known or PAPERS_QUESTIONS)
 
     def _local_rewriter(self, settings: Augment) -> None:
-        from answerlens.hub.models import check_access  # it takes long to import
+        from answerlens.engine.tokenizing import load_vocabulary  # both take long to import
+        from answerlens.hub.models import fetch_tokenizer
 
+        run = self.study.settings
         with naming("subspaces.augment.model"):
-            check_access(settings.model, cache=self.study.settings.model_cache)
+            if settings.model in run.models and not Path(settings.model).is_dir():
+                raise InputError(f"give its `source`, {run.models[settings.model].source}.")
+            found = fetch_tokenizer(settings.model, None, run.model_cache)
+            load_vocabulary(found.whole.folder, chat=True, adapter=found.adapter_folder)
 
     def _rewriter(self, settings: Augment) -> None:
         try:  # before the data is there, a shared file of replies may well be whole

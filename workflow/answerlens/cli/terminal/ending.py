@@ -47,7 +47,8 @@ def _cause(job: Job, output: str) -> str:
     if job.remote:
         output = "".join(log.read_text(errors="replace") for log in job.logs if log.exists())
     last = "".join(f"\n  | {line}" for line in output.splitlines()[-LINES_SHOWN:])
-    return f"Error: {job.ending or 'the job failed.'}" + f" The last output:{last}" * bool(last)
+    last = f" The last output{'' if job.remote else ' of any job'}:{last}" * bool(last)
+    return f"Error: {job.ending or 'the job failed.'}{last}"
 
 
 def shown(path: Path) -> str:
