@@ -101,6 +101,17 @@ def test_the_least_similar_rewrites_fill_each_group():
         augment(select_questions(answers, Selection()), rewrites, 4, None)
 
 
+def test_a_translation_is_no_rewrite():
+    answers = one_question(["Паром опоздал", "Был туман"], ["Сломался мотор", "Купили Apple"])
+    rewrites = {
+        "Паром опоздал": ["The ferry was late", "Паром задержался"],
+        "Купили Apple": ["They bought Apple", "Приобрели Apple"],
+    }
+    augment(sieve := select_questions(answers, Selection()), rewrites, 3, None)
+    added = sieve.answers.query("rewrite == 1")["answer"]
+    assert added.tolist() == ["Паром задержался", "Приобрели Apple"]
+
+
 def test_answers_end_in_the_same_mark():
     assert end_alike(["a!", "b!"]) == ["a!", "b!"]
     assert end_alike(["a!", "b", "c ."]) == ["a.", "b.", "c."]

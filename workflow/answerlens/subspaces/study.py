@@ -19,6 +19,7 @@ class Subspaces(Study[SubspacesSettings]):
     comparable = True
     methods = {
         "select_questions": 2,
+        "augment_answers": 2,
         "test_hypothesis": 2,
         "analyse_layers": 3,
         "compare_controls": 2,

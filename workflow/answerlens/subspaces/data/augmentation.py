@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 import pandas as pd
+import regex
 
 from answerlens.errors import InputError
 from answerlens.subspaces.data.requests import answers_to_rewrite, unanswered
@@ -68,6 +69,7 @@ def _fill_group(
         }
         for original in originals
         for text in rewrites.get(original["answer"], ())
+        if _is_latin(text) == _is_latin(original["answer"])
     ]
     candidates.sort(
         key=lambda new: fmean(rouge1(new["answer"], old["answer"]) for old in originals)
@@ -79,3 +81,9 @@ def _fill_group(
             taken.add(wording)
             group.append(candidate)
     return group
+
+
+def _is_latin(text: str) -> bool:
+    """Whether most letters are. A small rewriter often translates into English, and a translation,
+    which shares no word with the originals, would be chosen first."""
+    return 2 * len(regex.findall(r"\p{Latin}", text)) >= len(regex.findall(r"\p{L}", text))
