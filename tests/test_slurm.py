@@ -137,6 +137,7 @@ def run(cluster, tmp_path_factory):
 
     with serving(paths, note) as url:
         project = Project(folder, configuration(url, paths), python=python)
+        own_hub = {"HF_ENDPOINT": url, "HF_HUB_OFFLINE": "0", "HF_HUB_ETAG_TIMEOUT": "60"}
         project.output = project.run(
             *FIGURES,
             *("--profile", "slurm"),
@@ -144,7 +145,7 @@ def run(cluster, tmp_path_factory):
             *("--set-resources", *(f"{rule}:device=cpu" for rule in MODEL_JOBS)),
             cores=8,
             # The node's cores are not real either, and threads that spin would starve the others.
-            **cluster | {"OMP_WAIT_POLICY": "PASSIVE", "HF_ENDPOINT": url, "HF_HUB_OFFLINE": "0"},
+            **cluster | {"OMP_WAIT_POLICY": "PASSIVE"} | own_hub,
         )
     project.requests = requests
     project.jobs = jobs_of(project, cluster)
