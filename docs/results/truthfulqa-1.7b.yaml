@@ -4,4 +4,4 @@ models:
 subspaces:
   data: truthfulqa/TruthfulQA.csv
   limit: 180
-  controls: [wording]
+  controls: [wording, random_weights]
